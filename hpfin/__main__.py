@@ -1,0 +1,3 @@
+from hpfin.cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""The price panel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+FIELDS = ("open", "close", "high", "low")
+"""The price fields, in the grid's order."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bars:
+    """Clean bars of many symbols, from ``read_bars`` or ``simulate_market``.
+
+    Only bars that exist are stored, symbol by symbol and in order of date: symbol ``s`` has bars
+    ``offsets[s]`` to ``offsets[s + 1]``. Every price is positive and finite. Arrays are read-only.
+    """
+
+    dates: pd.DatetimeIndex
+    """The calendar: every date on which some symbol has a bar, sorted."""
+    symbols: "pd.Index[str]"
+    """Sorted."""
+    offsets: NDArray[np.int64]
+    date_ids: NDArray[np.int32]
+    """Each bar's position in ``dates``."""
+    prices: Mapping[str, NDArray[np.float64]]
+    """``close``, and whichever of ``open``, ``high`` and ``low`` the source has."""
+    volume: NDArray[np.float64] | None = None
+    summary: Mapping[str, Any] = field(default_factory=dict)
+    """Where the bars came from, and what was dropped or adjusted on the way."""
+
+    def __post_init__(self) -> None:
+        for array in (self.offsets, self.date_ids, *self.prices.values(), self.volume):
+            if array is not None:
+                array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.date_ids)
+
+    def __repr__(self) -> str:
+        return (
+            f"Bars({len(self):,} bars, {len(self.symbols):,} symbols, {len(self.dates):,} dates "
+            f"from {self.dates[0].date()} to {self.dates[-1].date()}, {', '.join(self.fields)})"
+        )
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The price fields present."""
+        return tuple(name for name in FIELDS if name in self.prices)
+
+    @property
+    def survivors_only(self) -> bool:
+        """Whether every symbol lasts to the calendar's end, give or take a week of its dates."""
+        return bool(self.date_ids[self.offsets[1:] - 1].min() >= len(self.dates) - 6)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row a bar, by symbol and date: date, symbol, open, high, low, close, volume.
+
+        Fields that the source lacks are left out.
+        """
+        values = {name: self.prices.get(name) for name in ("open", "high", "low", "close")}
+        values["volume"] = self.volume
+        return pd.DataFrame(
+            {
+                "date": self.dates[self.date_ids],
+                "symbol": self.symbols.repeat(np.diff(self.offsets)),
+                **{name: column for name, column in values.items() if column is not None},
+            }
+        )

@@ -1,0 +1,198 @@
+"""Choosing a device, and moving arrays to it and back."""
+
+import re
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, TypeVar
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from hpfin.errors import DeviceError, InputError
+from hpfin_kernels.dispatch import Array
+from hpfin_kernels.probe import probe
+from hpfin_kernels.threads import thread_count, thread_map
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_INSTALL = 'install the CUDA extra: pip install ".[cuda]" in the hpfin checkout'
+
+
+class Device(ABC):
+    """Where arrays live and work runs. Get one from ``choose_device``."""
+
+    name: str
+    """``"cpu"`` or ``"cuda:N"``."""
+    description: str
+    xp: Any
+    """The array namespace: ``numpy`` or ``cupy``."""
+    grain: int
+    """How many tasks sized for a CPU core make one task worth a launch here."""
+
+    @abstractmethod
+    def active(self) -> AbstractContextManager[None]:
+        """All work on the device happens inside this context."""
+
+    @abstractmethod
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Run independent tasks lazily, and yield their results in order."""
+
+    @abstractmethod
+    def get(self, array: Array) -> NDArray[Any]:
+        """The array on the host."""
+
+    @abstractmethod
+    def free_bytes(self) -> int: ...
+
+    def put(self, array: NDArray[Any]) -> Array:
+        """The array on this device."""
+        return self.xp.asarray(np.ascontiguousarray(array))
+
+
+class CpuDevice(Device):
+    name, xp, grain = "cpu", np, 1
+
+    def __init__(self) -> None:
+        self.description = f"CPU, {thread_count()} thread{'s' * (thread_count() > 1)}"
+        self._blas = ThreadpoolController()
+        self._lock, self._users = threading.Lock(), 0
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        # Our threads each run their own small products, so BLAS's threads would only contend.
+        # The limit is global: of several concurrent callers, the last one out lifts it.
+        with self._lock:
+            if self._users == 0:
+                self._limit = self._blas.limit(limits=1, user_api="blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    self._limit.restore_original_limits()
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        return thread_map(function, items)
+
+    def get(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array)
+
+    def free_bytes(self) -> int:
+        return int(psutil.virtual_memory().available)
+
+
+class CudaDevice(Device):
+    grain = 256
+
+    def __init__(self, index: int) -> None:
+        self.name, self._index, self.xp = f"cuda:{index}", index, import_module("cupy")
+        card = self.xp.cuda.runtime.getDeviceProperties(index)
+        self.description = f"{card['name'].decode()}, {_size(card['totalGlobalMem'])}"
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        from hpfin_kernels import cuda_runtime
+
+        # CuPy joins Numba on the default stream, so that their launches stay in order.
+        cuda = self.xp.cuda
+        try:
+            with cuda.Device(self._index), cuda_runtime.context(self._index), cuda.Stream.null:
+                yield
+        except cuda.memory.OutOfMemoryError as error:
+            raise DeviceError(
+                f"{self.name} ran out of memory ({error}). Use fewer symbols, or device='cpu'."
+            ) from error
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        return map(function, items)
+
+    def get(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array.get())
+
+    def free_bytes(self) -> int:
+        with self.active():
+            free, _ = self.xp.cuda.runtime.memGetInfo()
+            return int(free + self.xp.get_default_memory_pool().free_bytes())
+
+
+def choose_device(name: str, needs: Callable[[Device], int] = lambda _: 0) -> Device:
+    """The device called ``auto``, ``cpu``, ``cuda`` or ``cuda:N``, with room for ``needs`` bytes.
+
+    ``auto`` takes the first GPU if a kernel launches there and the job fits, and else the CPU.
+    """
+    match = re.fullmatch(r"auto|cpu|cuda(?::(\d{1,4}))?", str(name).strip().lower())
+    if not match:
+        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}.")
+    device = _cpu() if match[0] == "cpu" else _cuda(int(match[1] or 0))
+    if match[0] == "auto" and (isinstance(device, str) or needs(device) > device.free_bytes()):
+        device = _cpu()
+    if isinstance(device, str):
+        raise DeviceError(f"CUDA is unusable: {device}. Or run on the CPU, with device='cpu'.")
+    if (needed := needs(device)) > (free := device.free_bytes()):
+        raise DeviceError(
+            f"This job needs {_size(needed)} ({needed:,} bytes) of memory on {device.name}, "
+            f"which has {_size(free)} free. Use fewer symbols or dates, or another device."
+        )
+    return device
+
+
+def cuda_problem(index: int = 0) -> str | None:
+    """Why that GPU cannot be used, or None if it can."""
+    device = _cuda(index)
+    return device if isinstance(device, str) else None
+
+
+@cache
+def _cpu() -> CpuDevice:
+    return CpuDevice()
+
+
+@cache
+def _cuda(index: int) -> CudaDevice | str:
+    """The GPU, or what keeps it from running a kernel."""
+    for module, package in (("cupy", "CuPy"), ("numba_cuda", "numba-cuda")):
+        if find_spec(module) is None:
+            return f"{package} is not installed; {_INSTALL}"
+    step = "importing CuPy"
+    # A broken installation can raise anything, from any of a dozen libraries.
+    try:
+        runtime = import_module("cupy").cuda.runtime
+        step = "asking the driver for its GPUs"
+        if (driver := runtime.driverGetVersion()) == 0:
+            return "no NVIDIA driver was found; install one, or give a container --gpus all"
+        if driver // 1000 < (toolkit := runtime.runtimeGetVersion()) // 1000:
+            return (
+                f"the CUDA toolkit ({_release(toolkit)}) is newer than the driver, which supports "
+                f"CUDA {_release(driver)}; upgrade the NVIDIA driver"
+            )
+        if index >= (count := runtime.getDeviceCount()):
+            return f"there is no cuda:{index}: {count} GPUs are visible, numbered from 0"
+        step = f"launching a kernel (toolkit {_release(toolkit)}, driver {_release(driver)})"
+        device = CudaDevice(index)
+        with device.active():
+            probe(device.xp)
+    except Exception as error:
+        detail = " ".join(str(error).split())[:400]
+        return (
+            f"{step} failed with {type(error).__name__}: {detail}; check CUDA_VISIBLE_DEVICES and "
+            f"that the driver is no older than the toolkit, or {_INSTALL}"
+        )
+    return device
+
+
+def _release(version: int) -> str:
+    return f"{version // 1000}.{version % 1000 // 10}"
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.0f} MiB"

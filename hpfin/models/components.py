@@ -1,0 +1,94 @@
+"""Principal components from moments, for columns that are a fixed mix of a smaller basis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpfin.models.moments import Moments
+from hpfin_kernels.dispatch import Array, namespace
+from hpfin_kernels.eigen import covariance_eigen
+
+_EPS = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Components:
+    """The principal components of several training sets. Arrays have one set a row."""
+
+    variances: Array
+    """Largest first, with divisor n. Those beyond the numerical rank are 0."""
+    total_variance: Array
+    label_covariances: Array
+    label_variance: Array
+    mean: Array
+    """Of the basis, and then the label."""
+    axes: Array
+    """Sets x basis x components: a component's score is (basis row - mean) @ its axis."""
+    duals: Array
+    """Like ``axes``; a component's loadings are (its dual @ mixing) / scale."""
+    scale: Array
+    """What each column is divided by."""
+
+
+class ColumnSpace:
+    """PCA of the columns ``basis @ mixing``, at the cost of the basis.
+
+    With R R' = mixing mixing', the rows of inv(R) mixing are orthonormal. So the columns have the
+    principal components of ``basis @ R``. Scaling the columns only scales those of ``mixing``,
+    which must have full row rank.
+    """
+
+    def __init__(self, mixing: Array, *, standardize: bool) -> None:
+        self.mixing, self._xp, self._standardize = mixing, namespace(mixing), standardize
+        if not standardize:
+            self._root, self._inverse_root = self._roots(mixing[None])
+
+    def components(self, sets: Sequence[Moments], most: int) -> Components:
+        """Up to ``most`` components of each set of rows. Each set is computed on its own."""
+        xp = self._xp
+        mean = xp.stack([rows.mean for rows in sets])
+        joint = xp.stack([rows.scatter / rows.count for rows in sets])
+        covariance = joint[:, :-1, :-1]
+        if self._standardize:
+            scale = self._deviations(mean[:, :-1], covariance)
+            root, inverse_root = self._roots(self.mixing / scale[:, None, :])
+        else:
+            scale, root, inverse_root = xp.ones((1, 1)), self._root, self._inverse_root
+
+        values, vectors = covariance_eigen(root.mT @ covariance @ root)
+        values = xp.where(values > len(self.mixing) * _EPS * xp.abs(values[:, :1]), values, 0.0)
+        vectors = xp.ascontiguousarray(vectors[:, :, :most] * (values[:, None, :most] > 0))
+        axes = root @ vectors
+        return Components(
+            variances=values[:, :most],
+            total_variance=values.sum(axis=1),
+            label_covariances=(joint[:, -1:, :-1] @ axes)[:, 0],
+            label_variance=joint[:, -1, -1],
+            mean=mean,
+            axes=axes,
+            duals=inverse_root.mT @ vectors,
+            scale=scale,
+        )
+
+    def loadings(self, components: Components) -> Array:
+        """Sets x components x columns: unit vectors on the scaled columns, of either sign."""
+        return components.duals.mT @ self.mixing / components.scale[:, None, :]
+
+    def column_weights(self, components: Components, coefficients: Array) -> Array:
+        """Weights on the unscaled columns that equal ``coefficients`` on the components."""
+        duals = coefficients[:, None, :] @ components.duals.mT
+        return (duals @ self.mixing)[:, 0] / components.scale**2
+
+    def _roots(self, mixing: Array) -> tuple[Array, Array]:
+        root = self._xp.linalg.cholesky(mixing @ mixing.mT)
+        return root, self._xp.linalg.inv(root)
+
+    def _deviations(self, mean: Array, covariance: Array) -> Array:
+        """Each column's standard deviation, or 1 where it is constant but for rounding."""
+        xp, reach = self._xp, self._xp.abs(self.mixing)
+        variance = (covariance @ self.mixing * self.mixing).sum(axis=1)
+        spread = (xp.sqrt(covariance.diagonal(0, 1, 2))[:, None] @ reach)[:, 0]
+        size = (xp.abs(mean)[:, None] @ reach)[:, 0]
+        noise = 1024 * _EPS * spread**2 + (4096 * _EPS * size) ** 2
+        return xp.sqrt(xp.where(variance > noise, variance, 1.0))

@@ -1,0 +1,37 @@
+"""A t-test for the mean of a series whose terms overlap."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.fft import dct
+from scipy.special import stdtr
+
+
+class MeanTest(NamedTuple):
+    mean: float
+    t: float
+    p: float
+    """Two-sided."""
+    degrees_of_freedom: int
+
+
+def overlap_t_test(series: ArrayLike, horizon: int) -> MeanTest:
+    """Test that the mean is 0, where each term spans ``horizon`` dates. NaN terms are left out.
+
+    The long-run variance is the mean square of the first K non-constant orthonormal DCT-II
+    coefficients, with K = floor(min(n / (3 horizon), 0.4 n^(2/3))), and t follows Student's law
+    on K degrees of freedom. Where K is 0 or the series is constant, t and p are NaN.
+    """
+    values = np.asarray(series, dtype=np.float64)
+    values = values[~np.isnan(values)]
+    count = len(values)
+    mean = float(values.mean()) if count else math.nan
+    # The allowance keeps exact cubes, such as n = 1000, from rounding down.
+    cosines = min(count // (3 * horizon), int(0.4 * count ** (2 / 3) + 1e-9))
+    if cosines == 0 or np.ptp(values) == 0:
+        return MeanTest(mean, math.nan, math.nan, cosines)
+    variance = float(np.mean(dct(values - mean, norm="ortho")[1 : cosines + 1] ** 2))
+    t = mean / math.sqrt(variance / count) if variance else math.nan
+    return MeanTest(mean, t, 2 * float(stdtr(cosines, -abs(t))), cosines)

@@ -1,0 +1,107 @@
+"""The log-difference grid as a source for the fold engine. The grid is never built."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from itertools import groupby
+from operator import add, itemgetter
+
+import numpy as np
+
+from hpfin.bars import Bars, Grid
+from hpfin.device import Device
+from hpfin.models import Moments
+from hpfin.validation import Fold
+from hpfin.walkforward.rows import Rows
+from hpfin_kernels.basis_rows import basis_rows
+from hpfin_kernels.dispatch import Array
+from hpfin_kernels.increments import log_increments
+from hpfin_kernels.layout import gather
+from hpfin_kernels.runs import find_runs
+from hpfin_kernels.scores import TAP_GROUP, filter_scores
+from hpfin_kernels.toeplitz import run_products
+
+# Tasks for one core: large enough to repay their fixed cost, small enough for its cache.
+_RUNS_PER_TASK = 256
+_CELLS_PER_TASK = 300_000
+# Beyond this, the matrix of every lag against every other is too large to hold for each task.
+_MOST_LAGGED_COLUMNS = 2_048
+
+
+class GridSource:
+    """Moments and scores of a grid, from a few log increments a bar."""
+
+    def __init__(self, device: Device, bars: Bars, rows: Rows, grid: Grid) -> None:
+        self._device, self._rows, self._grid = device, rows, grid
+        self.dates, self.mixing = len(rows.dates), device.put(grid.mixing)
+        self._terms = device.put(grid.terms)
+        prices = [
+            rows.close if name == "close" else device.put(bars.prices[name]) for name in grid.series
+        ]
+        self._increments = log_increments(prices, rows.offsets)
+
+    def block_moments(self, labels: Array, blocks: Sequence[range]) -> Iterator[Moments]:
+        """Each block is cut into tasks by its own rows alone.
+
+        So neither later data nor the number of threads changes a result, even by rounding.
+        """
+        by_bar = gather(labels, self._rows.slots)
+        tasks = ((block, task) for block in blocks for task in self._tasks(by_bar, block))
+        done = self._device.map(lambda item: (item[0], item[1]()), tasks)
+        for _, parts in groupby(done, key=itemgetter(0)):
+            yield reduce(add, map(itemgetter(1), parts))
+
+    def scores(self, folds: Sequence[Fold], weights: Array, intercepts: Array) -> Array:
+        device, rows = self._device, self._rows
+        taps, covers = self._grid.taps
+        padding = -len(taps) % TAP_GROUP
+        # One product a fold, so that a fold's filter does not depend on how many there are.
+        filters = weights[:, None, :] @ device.put(np.pad(covers, ((0, 0), (0, padding))))
+        tested = range(folds[0].test.start, folds[-1].test.stop)
+        fold_of = np.zeros(rows.dates[-1] + 1, dtype=np.int32)
+        fold_of[rows.dates[tested.start :]] = np.repeat(
+            np.arange(len(folds)), [len(fold.test) for fold in folds]
+        )
+        return filter_scores(
+            self._increments,
+            device.put(np.pad(taps, ((0, padding), (0, 0)))),
+            device.xp.concatenate((filters[:, 0], intercepts[:, None]), axis=1),
+            device.put(fold_of),
+            rows.date_ids,
+            self._runs(tested),
+            rows.slots,
+            rows.between(tested),
+        )
+
+    def _tasks(self, labels: Array, block: range) -> Iterator[Callable[[], Moments]]:
+        rows, grain, width = self._rows, self._device.grain, len(self._terms)
+        busiest = int(np.diff(rows.bounds[block.start : block.stop + 1]).max())
+        count, lagged = len(rows.between(block)), len(self._grid.fields) * (self._grid.depth + 1)
+        # Multiply-adds of each way, with a fixed cost for the Toeplitz form's further steps.
+        toeplitz = count * 8 * lagged + (busiest + 100) * lagged**2
+        written_out = count * (width**2 // 2 + 16 * width + 8 * self._grid.depth)
+        if toeplitz < written_out and lagged <= _MOST_LAGGED_COLUMNS and self._grid.depth:
+            runs = self._runs(block)
+            runs = runs[runs[:, 0] < runs[:, 1]]
+            tasks = -(-len(runs) // (_RUNS_PER_TASK * grain))
+            for task in range(tasks):
+                share = runs[len(runs) * task // tasks : len(runs) * (task + 1) // tasks]
+                yield partial(self._moments_of_runs, labels, share)
+        else:
+            dates = max(1, _CELLS_PER_TASK * grain // (busiest * width))
+            for first in range(0, len(block), dates):
+                yield partial(self._moments_of_dates, labels, block[first : first + dates])
+
+    def _moments_of_runs(self, labels: Array, runs: Array) -> Moments:
+        window = self._grid.depth + 1
+        products, sums = run_products(self._increments, self._terms, labels, runs, window)
+        return Moments.from_sums(int((runs[:, 1] - runs[:, 0]).sum()), sums, products)
+
+    def _moments_of_dates(self, labels: Array, dates: range) -> Moments:
+        runs, slots = self._runs(dates), self._rows.between(dates)
+        table = basis_rows(self._increments, self._terms, labels, runs, self._rows.slots, slots)
+        products = table.T @ table
+        return Moments.from_sums(len(slots), products[-1, :-1], products[:-1, :-1])
+
+    def _runs(self, dates: range) -> Array:
+        first, last = self._rows.dates[dates.start], self._rows.dates[dates.stop - 1]
+        return find_runs(self._rows.date_ids, self._rows.spans, int(first), int(last) + 1)

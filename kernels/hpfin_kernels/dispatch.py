@@ -1,0 +1,97 @@
+"""How a loop is declared, and how it finds its device.
+
+A kernel module holds the arithmetic once, in ``@shared`` functions, under a thin ``@cpu_driver``
+and a thin ``@CudaDriver``. Its public function picks the driver from the arrays it is given.
+Shared functions stay in the file of their callers: Numba's cache does not watch other files.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from array_api_compat import array_namespace
+from numba.core import event
+from numba.extending import register_jitable
+
+Array: TypeAlias = Any
+"""A NumPy or CuPy array. Those of one call are on one device, and C-contiguous."""
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+cuda: Any = None
+"""Stands for ``numba.cuda`` in CUDA drivers, so that the CPU path never imports it."""
+
+unsigned: Any = np.uint64
+"""Marks an index as not negative. The check for wrapping around would prevent vectorising."""
+
+
+def on_cpu(array: Array) -> bool:
+    return isinstance(array, np.ndarray)
+
+
+def namespace(array: Array) -> Any:
+    """``numpy`` or ``cupy``, whichever holds the array."""
+    return np if on_cpu(array) else array_namespace(array, use_compat=False)
+
+
+def shared(function: Function) -> Function:
+    """Make a function callable from both drivers. It inherits its caller's ``fastmath``."""
+    return cast("Function", register_jitable(function))
+
+
+def cpu_driver(*fastmath: str) -> Callable[[Function], Function]:
+    """Compile on first use, cache on disk and release the GIL.
+
+    The flags ``"contract"`` (fused multiply-add) and ``"reassoc"`` (sums in vector lanes) are the
+    only ones allowed: the others assume away NaN, infinity or the sign of zero.
+    """
+    if not {"contract", "reassoc"}.issuperset(fastmath):
+        raise ValueError(f"unsafe fastmath flags: {fastmath}")
+    options = {"nogil": True, "error_model": "numpy", "fastmath": set(fastmath)}
+
+    def compile_lazily(function: Function) -> Function:
+        try:
+            return cast("Function", numba.njit(cache=True, **options)(function))
+        except RuntimeError:  # no writable cache folder
+            return cast("Function", numba.njit(**options)(function))
+
+    return compile_lazily
+
+
+class CudaDriver:
+    """A CUDA kernel, compiled at its first launch. It must stride over its work."""
+
+    declared: ClassVar[list["CudaDriver"]] = []
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.function = function
+        self.declared.append(self)
+
+    def on_blocks(self, blocks: int, *args: object) -> None:
+        """Launch with a block of threads for each item of work."""
+        from hpfin_kernels import cuda_runtime
+
+        cuda_runtime.launch(self.function, blocks, args)
+
+    def on_threads(self, threads: int, *args: object) -> None:
+        """Launch with a thread for each item of work."""
+        from hpfin_kernels.cuda_runtime import THREADS_PER_BLOCK
+
+        self.on_blocks(-(-threads // THREADS_PER_BLOCK), *args)
+
+
+@contextmanager
+def watch_compiler(notify: Callable[[], None]) -> Iterator[None]:
+    """Call ``notify``, on any thread, whenever a CPU kernel misses the cache and is compiled."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            notify()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

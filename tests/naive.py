@@ -1,0 +1,126 @@
+"""The walk-forward as its definition reads: slow, obvious, and sharing no code with hpfin."""
+
+from itertools import product
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.decomposition import PCA
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
+from sklearn.preprocessing import StandardScaler
+
+FIELDS = ("open", "close", "high", "low")
+LAGS = (1, 2, 3, 4, 5, 10, 15, 20, 25)
+SHIFTS = (0, 1, 2, 3, 4, 5, 10, 15, 20, 25)
+
+
+def grid(frame, fields=FIELDS, lags=LAGS, shifts=SHIFTS):
+    logs = np.log(frame.set_index(["date", "symbol"]).sort_index()[list(fields)])
+    by_symbol = logs.groupby("symbol")
+    back = {shift + lag: by_symbol.shift(shift + lag) for shift in shifts for lag in (0, *lags)}
+    columns = {
+        f"logdiff_{f1}_{f2}{lag}_shift{shift}": back[shift][f1] - back[shift + lag][f2]
+        for f1, f2, lag, shift in product(fields, fields, lags, shifts)
+    }
+    return pd.DataFrame(columns).dropna()
+
+
+def forward_returns(frame, horizon):
+    close = frame.pivot(index="date", columns="symbol", values="close")
+    return (close.ffill().shift(-horizon) / close - 1).stack().dropna()
+
+
+def labels(frame, horizon):
+    return forward_returns(frame, horizon).groupby("date").rank(pct=True)
+
+
+def walk_forward(
+    frame,
+    horizon=20,
+    components=50,
+    model="lasso",
+    alpha=1e-3,
+    l1_ratio=0.5,
+    min_train=250,
+    step=370,
+    window=None,
+    purge=None,
+    standardize=False,
+    features=None,
+    **grid_settings,
+):
+    x = grid(frame, **grid_settings) if features is None else features
+    y = labels(frame, horizon).reindex(x.index)
+    row_dates = x.index.get_level_values("date")
+    dates = row_dates.unique()
+    folds, scores = [], []
+    for start in range(min_train, len(dates), step):
+        train_dates = dates[: start - (purge or horizon)][-(window or len(dates)) :]
+        train = row_dates.isin(train_dates) & y.notna()
+        test = row_dates.isin(dates[start : start + step])
+        scaler = StandardScaler(with_std=standardize).fit(x[train])
+        x_train, x_test = scaler.transform(x[train]), scaler.transform(x[test])
+        pca = PCA(svd_solver="full").fit(x_train)
+        variances = pca.explained_variance_
+        kept = min(components, int((variances > 1e-13 * variances[0]).sum()))
+        regression = {
+            "lasso": Lasso(alpha, tol=1e-12),
+            "ridge": Ridge(alpha),
+            "elastic_net": ElasticNet(alpha, l1_ratio=l1_ratio, tol=1e-12),
+            "ols": LinearRegression(tol=1e-14),
+        }[model]
+        z_train = pca.transform(x_train)[:, :kept]
+        regression.fit(z_train, y[train])
+        scores.append(pd.Series(regression.predict(pca.transform(x_test)[:, :kept]), x.index[test]))
+        folds.append(
+            {
+                "train_start": train_dates[0],
+                "train_end": train_dates[-1],
+                "test_start": dates[start],
+                "test_end": row_dates[test][-1],
+                "n_train": train.sum(),
+                "n_test": test.sum(),
+                "components": kept,
+                "explained_variance": pca.explained_variance_ratio_[:kept].sum(),
+                "nonzero": np.count_nonzero(regression.coef_),
+                "train_mse": ((regression.predict(z_train) - y[train]) ** 2).mean(),
+                "test_mse": ((scores[-1] - y[test]) ** 2).mean(),
+            }
+        )
+    return SimpleNamespace(
+        scores=pd.concat(scores),
+        folds=pd.DataFrame(folds),
+        loadings=pca.components_[:kept].T,
+        coefficients=regression.coef_,
+    )
+
+
+def rank_ic(scores, returns):
+    both = pd.DataFrame({"score": scores, "return": returns}).dropna()
+    return both.groupby("date").apply(lambda day: day.corr("spearman").iloc[0, 1])
+
+
+def spread(scores, returns):
+    """Fill each leg's places group by group, from the best score or from the worst."""
+
+    def leg(groups, places):
+        total, left = 0.0, places
+        for group in groups:
+            taken = min(left, len(group))
+            total, left = total + taken * group.mean(), left - taken
+        return total / places
+
+    def of_day(day):
+        groups = [group for _, group in day.groupby("score")["return"]]
+        places = max(1, len(day) // 10)
+        return leg(groups[::-1], places) - leg(groups, places)
+
+    return pd.DataFrame({"score": scores, "return": returns}).dropna().groupby("date").apply(of_day)
+
+
+def cosine_t_test(values, cosines):
+    n = len(values)
+    waves = np.cos(np.pi * np.outer(np.arange(1, cosines + 1), np.arange(n) + 0.5) / n)
+    t = values.mean() / np.sqrt(np.mean((np.sqrt(2 / n) * waves @ values) ** 2) / n)
+    return t, 2 * stats.t.sf(abs(t), cosines)
