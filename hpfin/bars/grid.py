@@ -46,7 +46,7 @@ class Grid:
         )
         return grid._checked()
 
-    @lru_cache(maxsize=8)  # noqa: B019 - keeping the instance is the purpose
+    @lru_cache(maxsize=2)  # noqa: B019 - keeping the instance is the purpose
     def _checked(self) -> Self:
         for name, values in (("fields", self.fields), ("lags", self.lags), ("shifts", self.shifts)):
             if len(set(values)) < len(values):
@@ -107,7 +107,7 @@ class Grid:
         offsets = sorted(offset for chain in self._chains for offset in chain)
         return steps + [(row, at, at + 1) for row in range(1, len(self.fields)) for at in offsets]
 
-    @property
+    @cached_property
     def terms(self) -> NDArray[np.int64]:
         """Rows ``(series, first, stop)``: the sum of its increments first to stop - 1 bars back."""
         return np.array(self._terms, dtype=np.int64)

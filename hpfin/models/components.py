@@ -23,12 +23,23 @@ class Components:
     label_variance: Array
     mean: Array
     """Of the basis, and then the label."""
-    axes: Array
-    """Sets x basis x components: a component's score is (basis row - mean) @ its axis."""
-    duals: Array
-    """Like ``axes``; a component's loadings are (its dual @ mixing) / scale."""
+    vectors: Array
+    """Sets x components x basis: the eigenvectors of the covariance of ``basis @ root``."""
+    root: Array
+    inverse_root: Array
+    mixing: Array
     scale: Array
     """What each column is divided by."""
+
+    def loadings(self) -> Array:
+        """Sets x components x columns: unit vectors on the scaled columns, of either sign."""
+        return self.vectors @ self.inverse_root @ self.mixing / self.scale[:, None, :]
+
+    def weights(self, coefficients: Array) -> tuple[Array, Array]:
+        """Coefficients on the components as weights on the basis, and on the unscaled columns."""
+        direction = coefficients[:, None, :] @ self.vectors
+        on_columns = (direction @ self.inverse_root @ self.mixing)[:, 0] / self.scale**2
+        return (direction @ self.root.mT)[:, 0], on_columns
 
 
 class ColumnSpace:
@@ -58,27 +69,19 @@ class ColumnSpace:
 
         values, vectors = covariance_eigen(root.mT @ covariance @ root)
         values = xp.where(values > len(self.mixing) * _EPS * xp.abs(values[:, :1]), values, 0.0)
-        vectors = xp.ascontiguousarray(vectors[:, :, :most] * (values[:, None, :most] > 0))
-        axes = root @ vectors
+        vectors = xp.ascontiguousarray(vectors.mT[:, :most] * (values[:, :most, None] > 0))
         return Components(
             variances=values[:, :most],
             total_variance=values.sum(axis=1),
-            label_covariances=(joint[:, -1:, :-1] @ axes)[:, 0],
+            label_covariances=(joint[:, -1:, :-1] @ root @ vectors.mT)[:, 0],
             label_variance=joint[:, -1, -1],
             mean=mean,
-            axes=axes,
-            duals=inverse_root.mT @ vectors,
+            vectors=vectors,
+            root=root,
+            inverse_root=inverse_root,
+            mixing=self.mixing,
             scale=scale,
         )
-
-    def loadings(self, components: Components) -> Array:
-        """Sets x components x columns: unit vectors on the scaled columns, of either sign."""
-        return components.duals.mT @ self.mixing / components.scale[:, None, :]
-
-    def column_weights(self, components: Components, coefficients: Array) -> Array:
-        """Weights on the unscaled columns that equal ``coefficients`` on the components."""
-        duals = coefficients[:, None, :] @ components.duals.mT
-        return (duals @ self.mixing)[:, 0] / components.scale**2
 
     def _roots(self, mixing: Array) -> tuple[Array, Array]:
         root = self._xp.linalg.cholesky(mixing @ mixing.mT)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hpfin.errors import one_of, real_number
-from hpfin.models.components import ColumnSpace, Components
+from hpfin.models.components import Components
 from hpfin_kernels.dispatch import Array, namespace
 
 MODELS = ("lasso", "ridge", "elastic_net", "ols")
@@ -53,20 +53,20 @@ class LinearFits:
 
 
 def regress(
-    space: ColumnSpace, components: Components, rows: list[int], penalty: Penalty
+    components: Components, rows: list[int], penalty: Penalty
 ) -> LinearFits:
     """The exact minimum: b = soft(cov(component, label), l1) / (var(component) + l2)."""
-    xp = namespace(components.axes)
+    xp = namespace(components.mean)
     variances, covariances = components.variances, components.label_covariances
     l1, l2 = penalty.alpha * penalty.l1_share, xp.asarray([[penalty.l2(n)] for n in rows])
     shrunk = covariances - xp.clip(covariances, -l1, l1)
     coefficients = shrunk / xp.where(variances > 0, variances + l2, 1.0)
-    weights = (components.axes @ coefficients[:, :, None])[:, :, 0]
+    weights, column_weights = components.weights(coefficients)
     gain = (coefficients * (2 * covariances - coefficients * variances)).sum(axis=1)
     return LinearFits(
         coefficients=coefficients,
         basis_weights=weights,
-        column_weights=space.column_weights(components, coefficients),
+        column_weights=column_weights,
         intercept=components.mean[:, -1] - (components.mean[:, :-1] * weights).sum(axis=1),
         mean_squared_error=xp.maximum(components.label_variance - gain, 0.0),
     )

@@ -25,8 +25,7 @@ class Source(Protocol):
     def dates(self) -> int:
         """How many dates have rows. They are numbered from 0."""
 
-    @property
-    def mixing(self) -> Array: ...
+    def column_space(self, *, standardize: bool) -> ColumnSpace: ...
 
     def block_moments(self, labels: Array, blocks: Sequence[range]) -> Iterator[Moments]:
         """The moments of basis and label on each block of dates, lazily and in order."""
@@ -55,7 +54,7 @@ def run_folds(
 ) -> FittedFolds:
     """Fit every fold on its training dates alone, and score its test dates."""
     xp, folds = device.xp, settings.schedule.folds(source.dates)
-    space = ColumnSpace(source.mixing, standardize=settings.standardize)
+    space = source.column_space(standardize=settings.standardize)
 
     def fit(batch: list[Moments]) -> dict[str, Array]:
         components, fits = _fit(space, batch, settings)
@@ -93,10 +92,10 @@ def run_folds(
 
 def refit_fold(
     source: Source, labels: Array, settings: Settings, fold: Fold
-) -> tuple[ColumnSpace, Components, LinearFits]:
+) -> tuple[Components, LinearFits]:
     """One fold's whole decomposition, which ``run_folds`` does not keep."""
-    space = ColumnSpace(source.mixing, standardize=settings.standardize)
-    return space, *_fit(space, list(source.block_moments(labels, [fold.train])), settings)
+    space = source.column_space(standardize=settings.standardize)
+    return _fit(space, list(source.block_moments(labels, [fold.train])), settings)
 
 
 def _training_sets(
@@ -113,7 +112,7 @@ def _fit(
     space: ColumnSpace, sets: list[Moments], settings: Settings
 ) -> tuple[Components, LinearFits]:
     components = space.components(sets, settings.components)
-    return components, regress(space, components, [rows.count for rows in sets], settings.penalty)
+    return components, regress(components, [rows.count for rows in sets], settings.penalty)
 
 
 def _batch_size(device: Device, space: ColumnSpace) -> int:

@@ -1,7 +1,7 @@
 """The log-difference grid as a source for the fold engine. The grid is never built."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from itertools import groupby
 from operator import add, itemgetter
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from hpfin.bars import Bars, Grid
 from hpfin.device import Device
-from hpfin.models import Moments
+from hpfin.models import ColumnSpace, Moments
 from hpfin.validation import Fold
 from hpfin.walkforward.rows import Rows
 from hpfin_kernels.basis_rows import basis_rows
@@ -27,17 +27,24 @@ _CELLS_PER_TASK = 300_000
 _MOST_LAGGED_COLUMNS = 2_048
 
 
+@lru_cache(maxsize=2)
+def _column_space(device: Device, grid: Grid, standardize: bool) -> ColumnSpace:
+    return ColumnSpace(device.put(grid.mixing), standardize=standardize)
+
+
 class GridSource:
     """Moments and scores of a grid, from a few log increments a bar."""
 
     def __init__(self, device: Device, bars: Bars, rows: Rows, grid: Grid) -> None:
         self._device, self._rows, self._grid = device, rows, grid
-        self.dates, self.mixing = len(rows.dates), device.put(grid.mixing)
-        self._terms = device.put(grid.terms)
+        self.dates, self._terms = len(rows.dates), device.put(grid.terms)
         prices = [
             rows.close if name == "close" else device.put(bars.prices[name]) for name in grid.series
         ]
         self._increments = log_increments(prices, rows.offsets)
+
+    def column_space(self, *, standardize: bool) -> ColumnSpace:
+        return _column_space(self._device, self._grid, standardize)
 
     def block_moments(self, labels: Array, blocks: Sequence[range]) -> Iterator[Moments]:
         """Each block is cut into tasks by its own rows alone.

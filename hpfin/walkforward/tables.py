@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hpfin.models import ColumnSpace, Components, LinearFits, Penalty
+from hpfin.models import Components, LinearFits, Penalty
 from hpfin.walkforward.engine import FittedFolds
 
 
@@ -50,11 +50,11 @@ def fold_table(
 
 
 def component_tables(
-    space: ColumnSpace, components: Components, fits: LinearFits, columns: "pd.Index[str]"
+    components: Components, fits: LinearFits, columns: "pd.Index[str]"
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The loadings, and a row a component, of one fold that was fitted on the host."""
     kept = components.variances[0] > 0
-    loadings, variances = space.loadings(components)[0, kept], components.variances[0, kept]
+    loadings, variances = components.loadings()[0, kept], components.variances[0, kept]
     # scikit-learn's sign rule
     signs = np.sign(loadings[np.arange(len(loadings)), np.abs(loadings).argmax(axis=1)])
     names = pd.Index([f"pc{number + 1}" for number in range(len(loadings))], name="component")

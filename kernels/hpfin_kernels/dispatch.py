@@ -44,12 +44,15 @@ def shared(function: Function) -> Function:
 def cpu_driver(*fastmath: str) -> Callable[[Function], Function]:
     """Compile on first use, cache on disk and release the GIL.
 
+    Drivers allocate nothing, so they go without reference counts: those are atomic operations
+    that Numba would otherwise leave in inner loops, and that the threads would contend for.
+
     The flags ``"contract"`` (fused multiply-add) and ``"reassoc"`` (sums in vector lanes) are the
     only ones allowed: the others assume away NaN, infinity or the sign of zero.
     """
     if not {"contract", "reassoc"}.issuperset(fastmath):
         raise ValueError(f"unsafe fastmath flags: {fastmath}")
-    options = {"nogil": True, "error_model": "numpy", "fastmath": set(fastmath)}
+    options = {"nogil": True, "_nrt": False, "error_model": "numpy", "fastmath": set(fastmath)}
 
     def compile_lazily(function: Function) -> Function:
         try:

@@ -30,11 +30,18 @@ def log_increments(prices: Sequence[Array], offsets: Array) -> Array:
     """
     anchor = prices[0]
     out = namespace(anchor).empty((len(prices), len(anchor)))
-    for row, field in enumerate(prices):
-        args = (field, anchor, int(row == 0), offsets, out[row])
-        if on_cpu(anchor):
-            for_segments(_increments_cpu, offsets, *args)
-        else:
+    rows = [
+        (field, anchor, int(row == 0), offsets, out[row]) for row, field in enumerate(prices)
+    ]
+
+    def fill_symbols(first: int, stop: int) -> None:
+        for args in rows:
+            _increments_cpu(first, stop, *args)
+
+    if on_cpu(anchor):
+        for_segments(fill_symbols, offsets)
+    else:
+        for args in rows:
             _increments_cuda.on_blocks(len(offsets) - 1, *args)
     return out
 

@@ -1,11 +1,9 @@
 """Moving bars between their stored order, symbol by symbol, and an order by date."""
 
-from collections import deque
-
 import numpy as np
 
 from hpfin_kernels.dispatch import Array, cpu_driver, namespace, on_cpu, unsigned
-from hpfin_kernels.threads import for_segments, share_count, thread_map
+from hpfin_kernels.threads import for_segments, for_shares, share_count
 
 
 def group_slots(keys: Array, groups: int) -> tuple[Array, Array]:
@@ -23,23 +21,20 @@ def group_slots(keys: Array, groups: int) -> tuple[Array, Array]:
     shares = share_count(len(keys))
     cuts = np.linspace(0, len(keys), shares + 1).astype(np.int64)
     parts = [slice(cuts[share], cuts[share + 1]) for share in range(shares)]
-    counts = np.stack(list(thread_map(lambda part: _count_cpu(keys[part], groups), parts)))
+    counts = np.zeros((shares, groups), dtype=np.int64)
+    for_shares(lambda share: _count_cpu(keys[parts[share]], counts[share]), shares)
     bounds = np.concatenate(([0], counts.sum(axis=0).cumsum()))
     cursors = bounds[:-1] + counts.cumsum(axis=0) - counts
-
-    def place(share: int) -> None:
-        _place_cpu(keys[parts[share]], cursors[share], slots[parts[share]])
-
-    deque(thread_map(place, range(shares)), maxlen=0)
+    for_shares(
+        lambda share: _place_cpu(keys[parts[share]], cursors[share], slots[parts[share]]), shares
+    )
     return slots, bounds
 
 
 @cpu_driver()
-def _count_cpu(keys: Array, groups: int) -> Array:
-    counts = np.zeros(groups, dtype=np.int64)
+def _count_cpu(keys: Array, counts: Array) -> None:
     for key in keys:
         counts[unsigned(key)] += 1
-    return counts
 
 
 @cpu_driver()

@@ -1,5 +1,7 @@
 """Average ranks within each date."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from hpfin_kernels.dispatch import (
@@ -14,14 +16,18 @@ from hpfin_kernels.dispatch import (
 )
 from hpfin_kernels.threads import for_segments
 
-# More values than this in one bucket would make insertion sort quadratic.
-_CROWDED = 48
+Pair: TypeAlias = tuple[Array, Array]
+
+# The CPU sorts a date by dealing its values into this many buckets a value, and mending the rest.
+_BUCKETS = 3
+# Past this many moves a value, mending is on its way to being quadratic.
+_CROWDED = 24
 
 
 def percentile_ranks(values: Array, bounds: Array, *, count_ties: bool) -> tuple[Array, Array]:
     """Average rank / n within each date, and (else empty) how many values share each rank.
 
-    ``values`` holds no NaN and comes in one or more parts, each ordered by date: part ``p`` has
+    ``values`` holds no NaN and comes in one or more adjoining parts, each ordered by date: part ``p`` has
     date ``d`` from ``bounds[p, d]`` to ``bounds[p, d + 1]``. A date is ranked over all its parts.
     """
     xp = namespace(values)
@@ -29,7 +35,8 @@ def percentile_ranks(values: Array, bounds: Array, *, count_ties: bool) -> tuple
     ties = xp.empty(len(values) if count_ties else 0, dtype=xp.int32)
     date_bounds = (bounds - bounds[:, :1]).sum(axis=0)
     if on_cpu(values):
-        for_segments(_ranks_cpu, date_bounds, values, bounds, date_bounds, ranks, ties)
+        most = int(np.diff(date_bounds).max())
+        for_segments(_rank_dates, date_bounds, most, values, bounds, ranks, ties)
         return ranks, ties
 
     by_value = xp.argsort(values)
@@ -72,41 +79,49 @@ def _ranks_cuda(ordered: Array, order: Array, bounds: Array, ranks: Array, ties:
                 ties[order[place]] = tied
 
 
+def _rank_dates(first: int, stop: int, most: int, *args: Array) -> None:
+    unsorted, ordered = ((np.empty(most), np.empty(most, np.int64)) for _ in range(2))
+    buckets = (np.empty(most, np.int32), np.empty(_BUCKETS * most, np.int32))
+    _ranks_cpu(first, stop, *args, unsorted, buckets, ordered)
+
+
 @cpu_driver()
 def _ranks_cpu(
     first: int,
     stop: int,
     values: Array,
     bounds: Array,
-    date_bounds: Array,
     ranks: Array,
     ties: Array,
+    unsorted: Pair,
+    buckets: Pair,
+    ordered: Pair,
 ) -> None:
-    most = 0
-    for date in range(first, stop):
-        most = max(most, date_bounds[date + 1] - date_bounds[date])
-    copied, ordered = np.empty(most), np.empty(most)
-    origins, order = np.empty(most, np.int64), np.empty(most, np.int64)
-    buckets, cursors = np.empty(most, np.int32), np.empty(4 * most + 1, np.int32)
-
     for date in range(first, stop):
         count = 0
         for part in range(len(bounds)):
             start, size = bounds[part, date], bounds[part, date + 1] - bounds[part, date]
             for step in range(size):
-                copied[unsigned(count + step)] = values[unsigned(start + step)]
-                origins[unsigned(count + step)] = start + step
+                unsorted[0][unsigned(count + step)] = values[unsigned(start + step)]
+                unsorted[1][unsigned(count + step)] = start + step
             count += size
-        _bucket_sort(count, copied, origins, buckets, cursors, ordered, order)
+        _assign_buckets(count, unsorted[0], buckets[0])
+        _fill_buckets(count, unsorted, buckets, ordered)
+        if not _insertion_sort(count, ordered, 1, _CROWDED * count):
+            gap = count
+            while gap > 1:  # Shell's sort, for values that the buckets failed to separate
+                gap = max(1, gap * 5 // 11 - 1) | 1
+                _insertion_sort(count, ordered, gap, count * count)
         for place in range(count):
-            ranks[unsigned(order[place])], tied = _rank(ordered, 0, count, place)
+            origin = unsigned(ordered[1][place])
+            ranks[origin], tied = _rank(ordered[0], 0, count, place)
             if len(ties):
-                ties[unsigned(order[place])] = tied
+                ties[origin] = tied
 
 
 @cpu_driver("contract", "reassoc")
-def _assign_buckets(count: int, values: Array, size: int, buckets: Array) -> None:
-    """Spread values over ``size`` buckets, nearly in order. Only speed depends on how evenly."""
+def _assign_buckets(count: int, values: Array, bucket_of: Array) -> None:
+    """Spread values over the buckets, nearly in order. Only speed depends on how evenly."""
     centre, scale = 0.0, 0.0
     for element in range(count):
         centre += values[element]
@@ -118,49 +133,42 @@ def _assign_buckets(count: int, values: Array, size: int, buckets: Array) -> Non
         # Squashing keeps heavy tails from pressing the bulk into a few buckets.
         distance = values[element] - centre
         share = 0.5 + 0.5 * distance / (scale + abs(distance))
-        buckets[element] = np.int32((size - 1) * (share if 0.0 <= share <= 1.0 else 0.0))
+        share = share if share > 0.0 else 0.0  # also where all are equal, and this is 0 / 0
+        bucket_of[element] = np.int32((_BUCKETS * count - 1) * min(share, 1.0))
 
 
-@cpu_driver()
-def _bucket_sort(
-    count: int,
-    values: Array,
-    origins: Array,
-    buckets: Array,
-    cursors: Array,
-    ordered: Array,
-    order: Array,
-) -> None:
-    """Sort ``values[:count]`` into ``ordered``, with their ``origins`` in ``order``."""
-    size = 4 * count
-    _assign_buckets(count, values, size, buckets)
-    for bucket in range(size):
+@shared
+def _fill_buckets(count: int, unsorted: Pair, buckets: Pair, ordered: Pair) -> None:
+    bucket_of, cursors = buckets
+    for bucket in range(_BUCKETS * count):
         cursors[bucket] = 0
     for element in range(count):
-        cursors[unsigned(buckets[element])] += 1
+        cursors[unsigned(bucket_of[element])] += 1
     filled = 0
-    for bucket in range(size):
+    for bucket in range(_BUCKETS * count):
         held = cursors[bucket]
         cursors[bucket] = filled
         filled += held
     for element in range(count):
-        bucket = unsigned(buckets[element])
+        bucket = unsigned(bucket_of[element])
         place = unsigned(cursors[bucket])
         cursors[bucket] += 1
-        ordered[place], order[place] = values[element], origins[element]
+        ordered[0][place], ordered[1][place] = unsorted[0][element], unsorted[1][element]
 
-    moves = 0
-    for element in range(1, count):
-        value = ordered[element]
-        if value < ordered[unsigned(element - 1)]:
-            origin, place = order[element], element
-            while place > 0 and value < ordered[unsigned(place - 1)]:
-                ordered[unsigned(place)] = ordered[unsigned(place - 1)]
-                order[unsigned(place)] = order[unsigned(place - 1)]
-                place -= 1
-            ordered[unsigned(place)], order[unsigned(place)] = value, origin
-            moves += element - place
-            if moves > _CROWDED * count:
-                for place, source in enumerate(np.argsort(values[:count], kind="mergesort")):
-                    ordered[place], order[place] = values[source], origins[source]
-                return
+
+@shared
+def _insertion_sort(count: int, ordered: Pair, gap: int, budget: int) -> bool:
+    """Sort elements that lie ``gap`` apart. Gives up, with False, after ``budget`` moves."""
+    values, origins = ordered
+    for element in range(gap, count):
+        value = values[unsigned(element)]
+        if value < values[unsigned(element - gap)]:
+            origin, place = origins[unsigned(element)], element
+            while place >= gap and value < values[unsigned(place - gap)]:
+                values[unsigned(place)] = values[unsigned(place - gap)]
+                origins[unsigned(place)] = origins[unsigned(place - gap)]
+                place, budget = place - gap, budget - 1
+            values[unsigned(place)], origins[unsigned(place)] = value, origin
+            if budget < 0:
+                return False
+    return True

@@ -40,7 +40,8 @@ def filter_scores(
     reach = taps[:, 0] * increments.shape[1] - taps[:, 1]
     args = (increments.ravel(), reach, filters, folds, date_ids, runs, slots, rows.start, out)
     if on_cpu(increments):
-        for_segments(_scores_cpu, np.concatenate(([0], np.cumsum(runs[:, 1] - runs[:, 0]))), *args)
+        bounds = np.concatenate(([0], np.cumsum(runs[:, 1] - runs[:, 0])))
+        for_segments(lambda first, stop: _scores_cpu(first, stop, np.empty(_TILE), *args), bounds)
     else:
         _scores_cuda.on_blocks(len(runs), *args)
     return out
@@ -77,6 +78,7 @@ def _apply_taps(series: Array, reach: tuple[int, ...], w: tuple[float, ...], bar
 def _scores_cpu(
     first_run: int,
     stop_run: int,
+    tile: Array,
     series: Array,
     reach: Array,
     filters: Array,
@@ -87,11 +89,10 @@ def _scores_cpu(
     first_slot: int,
     out: Array,
 ) -> None:
-    tile = np.empty(_TILE)
     for run in range(first_run, stop_run):
         first = runs[run, 0]
         while first < runs[run, 1]:
-            fold, size, most = folds[date_ids[first]], 1, min(_TILE, runs[run, 1] - first)
+            fold, size, most = folds[date_ids[first]], 1, min(len(tile), runs[run, 1] - first)
             while size < most and folds[unsigned(date_ids[unsigned(first + size)])] == fold:
                 size += 1
             weights = filters[fold]

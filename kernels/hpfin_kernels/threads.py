@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -68,15 +67,23 @@ def share_count(elements: int) -> int:
     return 1 if _is_serial() else max(1, min(thread_count(), elements // _SMALLEST_SHARE))
 
 
+def for_shares(task: Callable[[int], None], shares: int) -> None:
+    """Run ``task`` on each of ``range(shares)`` at once."""
+    if shares == 1:
+        task(0)
+        return
+    # The caller takes no share: the scheduler would often wake a worker on its core.
+    for future in [_pool().submit(task, share) for share in range(shares)]:
+        future.result()
+
+
 def for_segments(driver: Callable[..., None], bounds: NDArray[np.int64], *args: object) -> None:
     """Call ``driver(first, stop, *args)`` on ranges of segments that hold equally many elements.
 
     Segment ``k`` holds elements ``bounds[k]`` to ``bounds[k + 1]``.
     """
-    shares, segments = share_count(int(bounds[-1] - bounds[0])), len(bounds) - 1
-    if shares == 1:
-        driver(0, segments, *args)
-        return
-    cuts = np.searchsorted(bounds, np.linspace(bounds[0], bounds[-1], shares + 1)[1:-1])
-    ranges = pairwise([0, *cuts.tolist(), segments])
-    deque(thread_map(lambda share: driver(*share, *args), ranges), maxlen=0)
+    start, elements = int(bounds[0]), int(bounds[-1] - bounds[0])
+    shares = share_count(elements)
+    inner = bounds.searchsorted([start + elements * share // shares for share in range(1, shares)])
+    cuts = [0, *inner.tolist(), len(bounds) - 1]
+    for_shares(lambda share: driver(cuts[share], cuts[share + 1], *args), shares)
