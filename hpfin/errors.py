@@ -1,7 +1,8 @@
 """The exceptions, and the checks that raise them for a bad setting."""
 
 import math
-from collections.abc import Collection
+from itertools import islice
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
 
@@ -34,3 +35,13 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value.strip().lower() not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
     return value.strip().lower()
+
+
+def listed(name: str, values: object, most: int = 1_000_000) -> list[object]:
+    """The setting as a list. It may be one value, or text with commas between several."""
+    if isinstance(values, str):
+        values = [value.strip() for value in values.split(",")]
+    found = list(islice(values, most + 1)) if isinstance(values, Iterable) else [values]
+    if not 0 < len(found) <= most:
+        raise InputError(f"{name} must have from 1 to {most:,} values.")
+    return found

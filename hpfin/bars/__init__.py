@@ -1,8 +1,20 @@
 """Price panels, their log-difference features, and a simulated market."""
 
+from hpfin.bars.check import describe_check
 from hpfin.bars.grid import LAGS, SHIFTS, Grid
 from hpfin.bars.panel import FIELDS, Bars
 from hpfin.bars.reading import read_bars
 from hpfin.bars.simulation import simulate_market
+from hpfin.bars.universe import restrict
 
-__all__ = ["FIELDS", "LAGS", "SHIFTS", "Bars", "Grid", "read_bars", "simulate_market"]
+__all__ = [
+    "FIELDS",
+    "LAGS",
+    "SHIFTS",
+    "Bars",
+    "Grid",
+    "describe_check",
+    "read_bars",
+    "restrict",
+    "simulate_market",
+]

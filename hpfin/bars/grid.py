@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hpfin.bars.panel import FIELDS
-from hpfin.errors import InputError, one_of, whole_number
+from hpfin.errors import InputError, listed, one_of, whole_number
 
 LAGS = (1, 2, 3, 4, 5, 10, 15, 20, 25)
 SHIFTS = (0, 1, 2, 3, 4, 5, 10, 15, 20, 25)
@@ -40,9 +40,9 @@ class Grid:
         """Check a user's settings. Equal grids share their cached tables."""
         why = " (less would look ahead)"
         grid = cls(
-            tuple(one_of("each of fields", name, FIELDS) for name in _listed("fields", fields)),
-            tuple(whole_number("each of lags", lag, 0, why) for lag in _listed("lags", lags)),
-            tuple(whole_number("each of shifts", by, 0, why) for by in _listed("shifts", shifts)),
+            tuple(one_of("each of fields", name, FIELDS) for name in listed("fields", fields)),
+            tuple(whole_number("each of lags", lag, 0, why) for lag in listed("lags", lags)),
+            tuple(whole_number("each of shifts", by, 0, why) for by in listed("shifts", shifts)),
         )
         return grid._checked()
 
@@ -141,13 +141,3 @@ class Grid:
         )
         mixing.flags.writeable = False
         return mixing
-
-
-def _listed(name: str, values: object) -> list[object]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        return [values]
-    if isinstance(values, range) and len(values) > MAX_COLUMNS:
-        raise InputError(f"{name} has {len(values):,} values. Give at most {MAX_COLUMNS:,}.")
-    if not (listed := list(values)):
-        raise InputError(f"{name} is empty. Give at least one value.")
-    return listed

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from hpfin.bars.check import check_bars
 
 FIELDS = ("open", "close", "high", "low")
 """The price fields, in the grid's order."""
@@ -30,11 +33,16 @@ class Bars:
     prices: Mapping[str, NDArray[np.float64]]
     """``close``, and whichever of ``open``, ``high`` and ``low`` the source has."""
     volume: NDArray[np.float64] | None = None
-    summary: Mapping[str, Any] = field(default_factory=dict)
+    quoted_close: NDArray[np.float64] | None = None
+    """The close before hpfin adjusted it, if it did."""
+    members: NDArray[np.bool_] | None = None
+    """Whether each bar's symbol is in the universe on its date. None means always."""
+    origin: Mapping[str, Any] = field(default_factory=dict)
     """Where the bars came from, and what was dropped or adjusted on the way."""
 
     def __post_init__(self) -> None:
-        for array in (self.offsets, self.date_ids, *self.prices.values(), self.volume):
+        optional = (self.volume, self.quoted_close, self.members)
+        for array in (self.offsets, self.date_ids, *self.prices.values(), *optional):
             if array is not None:
                 array.flags.writeable = False
 
@@ -52,18 +60,20 @@ class Bars:
         """The price fields present."""
         return tuple(name for name in FIELDS if name in self.prices)
 
-    @property
-    def survivors_only(self) -> bool:
-        """Whether every symbol lasts to the calendar's end, give or take a week of its dates."""
-        return bool(self.date_ids[self.offsets[1:] - 1].min() >= len(self.dates) - 6)
+    @cached_property
+    def check(self) -> dict[str, Any]:
+        """Rows read and dropped, gaps, impossible bars, suspected splits and survivorship."""
+        return check_bars(self)
 
     def to_frame(self) -> pd.DataFrame:
         """A row a bar, by symbol and date: date, symbol, open, high, low, close, volume.
 
-        Fields that the source lacks are left out.
+        Fields that the source lacks are left out. With a universe, ``member`` comes last.
         """
-        values = {name: self.prices.get(name) for name in ("open", "high", "low", "close")}
-        values["volume"] = self.volume
+        values: dict[str, Any] = {
+            name: self.prices.get(name) for name in ("open", "high", "low", "close")
+        }
+        values |= {"volume": self.volume, "member": self.members}
         return pd.DataFrame(
             {
                 "date": self.dates[self.date_ids],

@@ -69,7 +69,7 @@ def simulate_market(
         date_ids=(np.cumsum(traded, dtype=np.int32) - 1)[days],
         prices=dict(zip(("open", "high", "low", "close"), values[:4], strict=True)),
         volume=values[4],
-        summary={"simulated": settings},
+        origin={"simulated": settings},
     )
 
 

@@ -52,9 +52,7 @@ class LinearFits:
     mean_squared_error: Array
 
 
-def regress(
-    components: Components, rows: list[int], penalty: Penalty
-) -> LinearFits:
+def regress(components: Components, rows: list[int], penalty: Penalty) -> LinearFits:
     """The exact minimum: b = soft(cov(component, label), l1) / (var(component) + l2)."""
     xp = namespace(components.mean)
     variances, covariances = components.variances, components.label_covariances

@@ -19,6 +19,7 @@ class Rows:
 
     Feature rows take the first slots, by date and symbol. The bars that come too early in their
     symbol for features follow, also by date: they are never trained on or scored, but are ranked.
+    Bars outside the universe come last, and serve only other bars' features and labels.
     """
 
     close: Array
@@ -28,7 +29,7 @@ class Rows:
     """Rows ``(first, stop)`` of consecutive bars that are feature rows."""
     slots: Array
     calendar_bounds: Array
-    """For feature rows and then for the other bars, the first slot of each calendar date."""
+    """For feature rows and then for early bars, the first slot of each calendar date."""
     dates: NDArray[np.int64]
     """On the host: the calendar position of each date that has a feature row."""
     bounds: NDArray[np.int64]
@@ -38,23 +39,22 @@ class Rows:
     def of(cls, device: Device, bars: Bars, depth: int) -> "Rows":
         """Lay out the bars for features that reach ``depth`` bars back."""
         xp, calendar = device.xp, len(bars.dates)
-        firsts, stops = bars.offsets[:-1], bars.offsets[1:]
-        early = np.minimum(stops - firsts, depth)
-        early_bars = np.repeat(firsts - (early.cumsum() - early), early) + np.arange(early.sum())
-
         date_ids = device.put(bars.date_ids)
+        spans, early_bars = _feature_spans(bars, depth)
         keys = date_ids.copy()
         keys[device.put(early_bars)] += calendar
-        slots, key_bounds = group_slots(keys, 2 * calendar)
+        if bars.members is not None:
+            keys = xp.where(device.put(bars.members), keys, np.int32(2 * calendar))
+        slots, key_bounds = group_slots(keys, 2 * calendar + 1)
         row_bounds = device.get(key_bounds[: calendar + 1])
         dates = np.flatnonzero(np.diff(row_bounds))
         return cls(
             close=device.put(bars.prices["close"]),
             date_ids=date_ids,
             offsets=device.put(bars.offsets),
-            spans=device.put(np.stack((firsts + early, stops), axis=1)[firsts + early < stops]),
+            spans=device.put(spans),
             slots=slots,
-            calendar_bounds=xp.stack((key_bounds[: calendar + 1], key_bounds[calendar:])),
+            calendar_bounds=xp.stack((key_bounds[: calendar + 1], key_bounds[calendar:-1])),
             dates=dates,
             bounds=np.append(row_bounds[dates], row_bounds[-1]),
         )
@@ -68,7 +68,22 @@ class Rows:
         return slot_owners(self.offsets, self.slots)
 
     def returns_and_labels(self, horizon: int) -> tuple[Array, Array]:
-        """By slot: forward returns, and their percentile ranks among all bars of their date."""
+        """By slot: forward returns, and their percentile ranks among their date's members."""
         returns = forward_returns(self.close, self.date_ids, self.offsets, horizon, self.slots)
         labels, _ = percentile_ranks(returns, self.calendar_bounds, count_ties=False)
         return returns, labels
+
+
+def _feature_spans(bars: Bars, depth: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The spans of consecutive feature rows, and the bars that come too early to be rows."""
+    firsts, stops = bars.offsets[:-1], bars.offsets[1:]
+    early = np.minimum(stops - firsts, depth)
+    early_bars = np.repeat(firsts - (early.cumsum() - early), early) + np.arange(early.sum())
+    if bars.members is None:
+        return np.stack((firsts + early, stops), axis=1)[firsts + early < stops], early_bars
+    is_row = bars.members.copy()
+    is_row[early_bars] = False
+    joined = np.append(is_row[:-1] & is_row[1:], False)
+    joined[stops - 1] = False
+    span_firsts = np.flatnonzero(is_row & ~np.roll(joined, 1))
+    return np.stack((span_firsts, np.flatnonzero(is_row & ~joined) + 1), axis=1), early_bars

@@ -7,8 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from hpfin.bars import LAGS, SHIFTS, Bars, Grid, read_bars
-from hpfin.bars.reading import BarSource
+from hpfin.bars import LAGS, SHIFTS, Bars, Grid, read_bars, restrict
+from hpfin.bars.universe import is_column
+from hpfin.io import Source
 from hpfin.device import Device, choose_device
 from hpfin.errors import InputError, whole_number
 from hpfin.models import Penalty
@@ -27,7 +28,7 @@ Progress: TypeAlias = Callable[[str, int, int], None]
 
 
 def walk_forward(
-    bars: Bars | BarSource,
+    bars: "Bars | Source",
     *,
     horizon: int = 20,
     components: int = 50,
@@ -42,6 +43,9 @@ def walk_forward(
     lags: int | Iterable[int] = LAGS,
     shifts: int | Iterable[int] = SHIFTS,
     standardize: bool = False,
+    universe: "Source | None" = None,
+    min_price: float | None = None,
+    min_dollar_volume: float | None = None,
     device: str = "auto",
     progress: Progress | None = None,
 ) -> WalkForward:
@@ -73,6 +77,8 @@ def walk_forward(
         each pair of fields. By default, all of open, close, high and low that the bars have.
     standardize
         Divide each column by its standard deviation in the training rows.
+    universe, min_price, min_dollar_volume
+        Rank, train on and score only the members on each date; see ``hpfin.bars.restrict``.
     device
         ``"auto"``, ``"cpu"``, ``"cuda"`` or ``"cuda:N"``.
     progress
@@ -89,12 +95,19 @@ def walk_forward(
         standardize=bool(standardize),
         penalty=Penalty.of(model, alpha, l1_ratio),
     )
-    if not isinstance(bars, Bars):
-        bars = read_bars(bars)
-    grid = Grid.of(bars.fields if fields is None else fields, lags, shifts)
-    _check_panel(bars, grid)
     report = progress or (lambda *_: None)
     with watch_compiler(partial(report, "compiling", 0, 0)):
+        grid = None if fields is None else Grid.of(fields, lags, shifts)
+        if not isinstance(bars, Bars):
+            bars, universe = read_bars(bars, fields=grid and grid.fields, universe=universe), None
+        elif is_column(universe):
+            raise InputError(
+                f"universe={universe!r} is no file, and Bars keep no other columns. For a "
+                "true/false column, give it to read_bars."
+            )
+        bars = restrict(bars, universe, min_price, min_dollar_volume)
+        grid = grid or Grid.of(bars.fields, lags, shifts)
+        _check_panel(bars, grid)
         chosen = choose_device(device, partial(_bytes_needed, bars, grid, settings.schedule))
         with chosen.active():
             return _run(chosen, bars, grid, settings, report)
@@ -162,10 +175,11 @@ def _decompose(
 
 
 def _check_panel(bars: Bars, grid: Grid) -> None:
-    if len(bars) == len(bars.dates):
+    ranked = bars.date_ids if bars.members is None else bars.date_ids[bars.members]
+    if len(ranked) <= len(bars.dates) and len(np.unique(ranked)) == len(ranked):
         cause = f"The bars have one symbol, {bars.symbols[0]!r}"
         if len(bars.symbols) > 1:
-            cause = "No two symbols have a bar on the same date"
+            cause = "No two symbols in the universe have a bar on the same date"
         raise InputError(
             f"{cause}. The label ranks symbols against each other on each date, so give two or "
             "more symbols with dates in common."

@@ -1,6 +1,7 @@
 """A run's headline figures, and what a reader must know to trust them."""
 
 import math
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -35,17 +36,11 @@ def summarise(
         "scored_dates": len(by_date),
         "dates_with_ic": missing[0],
         "dates_without_ic": {
-            reason: count for reason, count in zip(reasons.categories, missing[1:], strict=True) if count
+            reason: count
+            for reason, count in zip(reasons.categories, missing[1:], strict=True)
+            if count
         },
-        "data": {
-            "bars": len(bars),
-            "symbols": len(bars.symbols),
-            "dates": len(bars.dates),
-            "first_date": bars.dates[0].isoformat(),
-            "last_date": bars.dates[-1].isoformat(),
-            "survivors_only": bars.survivors_only,
-            **bars.summary,
-        },
+        "data": deepcopy(bars.check),
     }
 
 
@@ -59,14 +54,14 @@ def _verdict(ic: MeanTest, spread: MeanTest) -> str:
         side = "more" if spread.mean > 0 else "less"
         return f"The top names earned significantly {side} than the bottom names, before costs."
     if ic.p < _LEVEL and ic.mean > 0:
-        return "The scores predict ranks, but the return spread is not significant: no profit shown."
+        return (
+            "The scores predict ranks, but the return spread is not significant: no profit shown."
+        )
     return "No significant evidence that the scores predict ranks or returns."
 
 
 def _data_notes(bars: Bars, depth: int) -> list[str]:
     notes = []
-    if bars.survivors_only:
-        notes.append("Survivors only: no symbol delists, which may flatter the results.")
     if short := int((np.diff(bars.offsets) <= depth).sum()):
         notes.append(
             f"Symbols with {depth} bars or fewer have no features and are not scored: {short:,} here."

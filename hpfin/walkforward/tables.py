@@ -17,13 +17,18 @@ def fold_table(
 ) -> pd.DataFrame:
     """A row a fold. ``dates`` and ``bounds`` cover all feature dates, ``by_date`` those scored."""
     train_start, train_stop, test_start, test_stop = np.array(
-        [(fold.train.start, fold.train.stop, fold.test.start, fold.test.stop) for fold in fitted.folds]
+        [
+            (fold.train.start, fold.train.stop, fold.test.start, fold.test.stop)
+            for fold in fitted.folds
+        ]
     ).T
 
     def fold_mean(column: str, weights: NDArray[np.int64] | int = 1) -> NDArray[np.float64]:
         values = by_date[column].to_numpy()
         known = ~np.isnan(values) * weights
-        totals = np.add.reduceat([np.nan_to_num(values) * known, known], test_start - test_start[0], 1)
+        totals = np.add.reduceat(
+            [np.nan_to_num(values) * known, known], test_start - test_start[0], 1
+        )
         return np.asarray(totals[0] / np.where(totals[1] > 0, totals[1], np.nan))
 
     fits = fitted.statistics

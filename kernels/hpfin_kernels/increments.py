@@ -30,9 +30,7 @@ def log_increments(prices: Sequence[Array], offsets: Array) -> Array:
     """
     anchor = prices[0]
     out = namespace(anchor).empty((len(prices), len(anchor)))
-    rows = [
-        (field, anchor, int(row == 0), offsets, out[row]) for row, field in enumerate(prices)
-    ]
+    rows = [(field, anchor, int(row == 0), offsets, out[row]) for row, field in enumerate(prices)]
 
     def fill_symbols(first: int, stop: int) -> None:
         for args in rows:

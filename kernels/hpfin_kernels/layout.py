@@ -18,9 +18,8 @@ def group_slots(keys: Array, groups: int) -> tuple[Array, Array]:
         slots[order] = xp.arange(len(keys))
         return slots, xp.searchsorted(keys[order], xp.arange(groups + 1, dtype=keys.dtype))
 
-    shares = share_count(len(keys))
-    cuts = np.linspace(0, len(keys), shares + 1).astype(np.int64)
-    parts = [slice(cuts[share], cuts[share + 1]) for share in range(shares)]
+    parts = _parts(len(keys))
+    shares = len(parts)
     counts = np.zeros((shares, groups), dtype=np.int64)
     for_shares(lambda share: _count_cpu(keys[parts[share]], counts[share]), shares)
     bounds = np.concatenate(([0], counts.sum(axis=0).cumsum()))
@@ -50,15 +49,33 @@ def gather(values: Array, slots: Array) -> Array:
     if not on_cpu(values):
         return values[slots]
     out = np.empty(len(slots), dtype=values.dtype)
-    cuts = np.linspace(0, len(slots), share_count(len(slots)) + 1).astype(np.int64)
-    for_segments(_gather_cpu, cuts, cuts, values, slots, out)
+    parts = _parts(len(slots))
+    for_shares(lambda n: _gather_cpu(values, slots[parts[n]], out[parts[n]]), len(parts))
     return out
 
 
 @cpu_driver()
-def _gather_cpu(first: int, stop: int, cuts: Array, values: Array, slots: Array, out: Array) -> None:
-    for element in range(cuts[first], cuts[stop]):
-        out[unsigned(element)] = values[unsigned(slots[unsigned(element)])]
+def _gather_cpu(values: Array, slots: Array, out: Array) -> None:
+    for element in range(len(slots)):
+        out[element] = values[unsigned(slots[element])]
+
+
+def scatter(values: Array, slots: Array) -> Array:
+    """On the host, the array that has each value at its slot."""
+    out, parts = np.empty_like(values), _parts(len(slots))
+    for_shares(lambda n: _scatter_cpu(values[parts[n]], slots[parts[n]], out), len(parts))
+    return out
+
+
+@cpu_driver()
+def _scatter_cpu(values: Array, slots: Array, out: Array) -> None:
+    for element in range(len(values)):
+        out[unsigned(slots[element])] = values[element]
+
+
+def _parts(elements: int) -> list[slice]:
+    shares = share_count(elements)
+    return [slice(elements * n // shares, elements * (n + 1) // shares) for n in range(shares)]
 
 
 def slot_owners(offsets: Array, slots: Array) -> Array:

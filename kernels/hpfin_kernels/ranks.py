@@ -29,6 +29,7 @@ def percentile_ranks(values: Array, bounds: Array, *, count_ties: bool) -> tuple
 
     ``values`` holds no NaN and comes in one or more adjoining parts, each ordered by date: part ``p`` has
     date ``d`` from ``bounds[p, d]`` to ``bounds[p, d + 1]``. A date is ranked over all its parts.
+    The first part starts at 0. Values beyond the last are ignored, and their results undefined.
     """
     xp = namespace(values)
     ranks = xp.empty(len(values))
@@ -39,8 +40,8 @@ def percentile_ranks(values: Array, bounds: Array, *, count_ties: bool) -> tuple
         for_segments(_rank_dates, date_bounds, most, values, bounds, ranks, ties)
         return ranks, ties
 
-    by_value = xp.argsort(values)
-    segments = xp.searchsorted(bounds[:, 1:].ravel(), xp.arange(len(values)), side="right")
+    by_value = xp.argsort(values[: int(date_bounds[-1])])
+    segments = xp.searchsorted(bounds[:, 1:].ravel(), xp.arange(len(by_value)), side="right")
     dates = (segments % (len(date_bounds) - 1)).astype(xp.int32)
     order = by_value[xp.argsort(dates[by_value], kind="stable")]
     _ranks_cuda.on_blocks(len(date_bounds) - 1, values[order], order, date_bounds, ranks, ties)

@@ -118,7 +118,10 @@ def _fold(matrix: Array, terms: Array, window: int) -> Array:
 
 @shared
 def _term_total(matrix: Array, terms: Array, window: int, row: int, term: int) -> float:
-    column, stop = terms[term, 0] * window + terms[term, 1], terms[term, 0] * window + terms[term, 2]
+    column, stop = (
+        terms[term, 0] * window + terms[term, 1],
+        terms[term, 0] * window + terms[term, 2],
+    )
     total = 0.0
     while column < stop:
         total += matrix[row, unsigned(column)]

@@ -1,0 +1,45 @@
+"""The ``hpfin`` command. Commands import the library only when they run, so that help is quick."""
+
+import re
+from typing import Any
+
+import click
+
+import hpfin
+from hpfin.cli.doctor import doctor
+from hpfin.cli.terminal import plain
+from hpfin.cli.walkforward import walkforward
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except hpfin.InputError as error:
+            click.echo(f"Error: {plain(self._with_options(ctx, str(error)))}", err=True)
+        except MemoryError:
+            click.echo(
+                "Error: Out of memory. Select fewer --symbols, or a later --start.", err=True
+            )
+        ctx.exit(2)
+
+    def _with_options(self, ctx: click.Context, message: str) -> str:
+        """The library's messages say ``min_train=5``, where the command takes ``--min-train=5``."""
+        command = self.commands[ctx.invoked_subcommand or ""]
+        names = "|".join(
+            str(option.name) for option in command.params if isinstance(option, click.Option)
+        )
+        setting = rf"(?:^|(?<= ))({names})(?==| must )"
+        return re.sub(setting, lambda match: "--" + match[1].replace("_", "-"), message)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
+@click.version_option(hpfin.__version__, prog_name="hpfin")
+def main() -> None:
+    """Fast, exact, leak-proof machine learning on financial data."""
+
+
+main.add_command(doctor)
+main.add_command(walkforward)

@@ -1,0 +1,53 @@
+"""Options that several commands share. They carry the names of the Python arguments."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class WholeNumbers(click.ParamType):
+    name = "N,N,..."
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> list[int]:
+        return [click.INT.convert(item, param, ctx) for item in str(value).split(",")]
+
+
+device_option = click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+
+_READING: dict[str, dict[str, Any]] = {
+    "symbols": {"metavar": "A,B,...", "help": "Read only these symbols."},
+    "start": {"metavar": "DATE", "help": "Read from this date."},
+    "end": {"metavar": "DATE", "help": "Read up to and including this date."},
+    "adjust": {
+        "type": bool,
+        "help": "Adjust prices where the file gives the means.  [default: True]",
+    },
+    "columns": {"metavar": "ROLE=NAME,...", "help": "Name columns that are not recognised."},
+    "date_format": {"help": "A strptime format; s, ms, us or ns; or excel."},
+    "decimal": {"help": "The decimal mark."},
+    "separator": {"help": "What separates cells."},
+    "encoding": {"help": "The text's encoding."},
+    "timezone": {"help": "The exchange's zone, for epochs and other stamps with a zone."},
+    "universe": {"metavar": "FILE|COLUMN", "help": "Spans of membership, or a true/false column."},
+    "min_price": {"type": float, "help": "Members close at this or more."},
+    "min_dollar_volume": {"type": float, "help": "Members trade this much a bar, over 20 bars."},
+}
+
+
+def reading_options(command: Command) -> Command:
+    for name, details in reversed(_READING.items()):
+        command = click.option(f"--{name.replace('_', '-')}", **details)(command)
+    return command
+
+
+def take_reading_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the reading options, and return those that were given."""
+    given = {name: options.pop(name) for name in _READING}
+    if given["separator"] == r"\t":  # a tab is hard to type in a shell
+        given["separator"] = "\t"
+    return {name: value for name, value in given.items() if value is not None}

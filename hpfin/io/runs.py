@@ -1,0 +1,119 @@
+"""Run folders, which appear whole or not at all and never replace anything."""
+
+import hashlib
+import json
+import math
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from importlib import metadata
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import hpfin
+from hpfin.errors import InputError
+from hpfin_kernels.threads import thread_map
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def run_folder(out: Path) -> Iterator[Path]:
+    """A hidden folder to write in, which becomes ``out`` if all goes well.
+
+    It is made at once, so that a bad ``out`` is refused before the work and not after it.
+    """
+    target = out.resolve()
+    draft = target.with_name(f".hpfin-{uuid.uuid4().hex[:8]}.partial")
+    try:
+        if target.exists() and (
+            not target.is_dir() or any(target.iterdir()) or target == Path.cwd()
+        ):
+            raise InputError(
+                f"{out} already exists, and is never overwritten. Choose a new out='DIR'."
+            )
+        draft.mkdir(parents=True)
+        yield draft
+        for file in draft.iterdir():
+            with file.open("rb+") as written:
+                os.fsync(written.fileno())
+        # Neither call can replace a folder that has gained files in the meantime.
+        if target.exists():
+            target.rmdir()
+        draft.rename(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {out}: {error.strerror or error}. Choose another out='DIR'."
+        ) from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def default_folder(command: str) -> Path:
+    """A new name under ``runs/``, also for runs that start in the same second."""
+    return Path("runs", f"{command}-{datetime.now():%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}")
+
+
+def write_summary(folder: Path, command: str, summary: Mapping[str, Any]) -> None:
+    """Strict JSON: what is not a finite number is null."""
+    stored = {
+        "format_version": FORMAT_VERSION,
+        "command": command,
+        **summary,
+        "versions": versions(),
+    }
+    text = json.dumps(_finite(stored), indent=2, ensure_ascii=False, allow_nan=False, default=str)
+    (folder / "summary.json").write_text(text + "\n", "utf-8", errors="backslashreplace")
+
+
+def write_scores(path: Path, scores: "pd.Series[float]") -> None:
+    """Columns date, symbol and score, a few million rows at a time."""
+    index = scores.index
+    assert isinstance(index, pd.MultiIndex)
+    dates, symbols = pa.array(index.levels[0]), pa.array(index.levels[1].tolist(), pa.string())
+    schema = pa.schema(
+        {"date": dates.type, "symbol": symbols.type, "score": pa.float64()},
+        {"format_version": str(FORMAT_VERSION)},
+    )
+    with pq.ParquetWriter(path, schema, use_dictionary=["date", "symbol"]) as writer:
+        for start in range(0, len(scores), 1 << 20):
+            rows = slice(start, start + (1 << 20))
+            labels = [
+                level.take(codes[rows])
+                for level, codes in zip((dates, symbols), index.codes, strict=True)
+            ]
+            writer.write_table(pa.table([*labels, scores.to_numpy()[rows]], schema=schema))
+
+
+def fingerprints(files: list[Path]) -> list[dict[str, Any]]:
+    def fingerprint(path: Path) -> dict[str, Any]:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return {"path": str(path), "bytes": path.stat().st_size, "sha256": digest}
+
+    return list(thread_map(fingerprint, files))
+
+
+def versions() -> dict[str, str]:
+    """Of hpfin, Python and whichever of the libraries that shape a result are installed."""
+    found = {"hpfin": hpfin.__version__, "python": python_version()}
+    for name in ("numpy", "scipy", "pandas", "pyarrow", "numba", "numba-cuda", "cupy-cuda13x"):
+        if package := next(iter(metadata.distributions(name=name)), None):
+            found[name] = package.version
+    return found
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
