@@ -1,5 +1,6 @@
 """Choosing a device, and moving arrays to it and back."""
 
+import os
 import re
 import threading
 from abc import ABC, abstractmethod
@@ -62,27 +63,26 @@ class CpuDevice(Device):
 
     def __init__(self) -> None:
         self.description = f"CPU, {thread_count()} thread{'s' * (thread_count() > 1)}"
-        self._blas = ThreadpoolController()
-        self._lock, self._users = threading.Lock(), 0
+        self._blas = ThreadpoolController().select(user_api="blas")
+        # Builds on OpenMP keep a limit for each thread, so every worker has to set its own.
+        self._blas_by_thread = self._blas.select(threading_layer=["openmp", "intel", "gnu"])
+        self._turn = threading.RLock()
 
     @contextmanager
     def active(self) -> Iterator[None]:
         # Our threads each run their own small products, so BLAS's threads would only contend.
-        # The limit is global: of several concurrent callers, the last one out lifts it.
-        with self._lock:
-            if self._users == 0:
-                self._limit = self._blas.limit(limits=1, user_api="blas")
-            self._users += 1
-        try:
+        # That limit is shared by the process, and one job fills the cores: callers take turns.
+        with self._turn, self._blas.limit(limits=1):
             yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if self._users == 0:
-                    self._limit.restore_original_limits()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        return thread_map(function, items)
+        def on_one_thread(item: Item) -> Result:
+            with self._blas_by_thread.limit(limits=1):
+                return function(item)
+
+        return thread_map(
+            on_one_thread if self._blas_by_thread.lib_controllers else function, items
+        )
 
     def get(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)
@@ -155,6 +155,10 @@ def cuda_problem(index: int = 0) -> str | None:
 @cache
 def _cpu() -> CpuDevice:
     return CpuDevice()
+
+
+if hasattr(os, "register_at_fork"):  # another thread may hold the turn, and is gone in the child
+    os.register_at_fork(after_in_child=_cpu.cache_clear)
 
 
 @cache

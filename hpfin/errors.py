@@ -1,8 +1,8 @@
 """The exceptions, and the checks that raise them for a bad setting."""
 
 import math
-from itertools import islice
 from collections.abc import Collection, Iterable
+from itertools import islice
 from numbers import Integral, Real
 
 

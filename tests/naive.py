@@ -31,8 +31,16 @@ def forward_returns(frame, horizon):
     return (close.ffill().shift(-horizon) / close - 1).stack().dropna()
 
 
+def members_only(table, frame):
+    if "member" not in frame:
+        return table
+    return table[
+        table.index.isin(pd.MultiIndex.from_frame(frame[frame.member][["date", "symbol"]]))
+    ]
+
+
 def labels(frame, horizon):
-    return forward_returns(frame, horizon).groupby("date").rank(pct=True)
+    return members_only(forward_returns(frame, horizon), frame).groupby("date").rank(pct=True)
 
 
 def walk_forward(
@@ -50,7 +58,7 @@ def walk_forward(
     features=None,
     **grid_settings,
 ):
-    x = grid(frame, **grid_settings) if features is None else features
+    x = members_only(grid(frame, **grid_settings) if features is None else features, frame)
     y = labels(frame, horizon).reindex(x.index)
     row_dates = x.index.get_level_values("date")
     dates = row_dates.unique()

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hpfin.bars.layouts import ADJUSTERS
 from hpfin.bars.ledger import Ledger
+from hpfin.bars.roles import ADJUSTERS
 
 # A total loss would leave a price of 0, which is no bar, and the loss would vanish with it.
 _WORTHLESS = 1e-9

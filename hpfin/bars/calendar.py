@@ -42,11 +42,8 @@ def merge_dates(parts: list[Records]) -> tuple[pd.DatetimeIndex, list[NDArray[np
 
 def to_moment(name: str, value: object, calendar: pd.DatetimeIndex, *, end: bool) -> pd.Timestamp:
     """A user's bound on the calendar's clock. As an end, a date takes in its whole day."""
-    try:
-        # ISO alone: 01/02/2020 would be a guess.
-        moment = pd.to_datetime(str(value), format="ISO8601")
-    except ValueError:
-        moment = pd.NaT
+    # ISO alone: 01/02/2020 would be a guess.
+    moment = pd.to_datetime(str(value), format="ISO8601", errors="coerce")
     if pd.isna(moment):
         raise InputError(f"{name} must be a date such as '2020-01-31', not {value!r}.")
     if end and moment == moment.normalize():

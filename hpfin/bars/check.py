@@ -1,6 +1,5 @@
 """The data check: what was dropped, and what in the rest looks wrong. Nothing is repaired."""
 
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,29 +17,27 @@ _SPLIT_TOLERANCES = np.where(np.log(2) > _SPLITS, 0.03, 0.06)
 _MOST_LISTED = 1000
 # A symbol that lacks only this many last dates is more likely late in the feed than delisted.
 _GRACE_DATES = 5
+_FINDINGS = (
+    ("Bars with high below low", "high_below_low_bars", "high_below_low"),
+    ("Jumps like unadjusted splits, not repaired", "suspected_splits", "suspected_split_count"),
+    ("Empty files", "empty_files", None),
+    ("In the universe but without bars", "universe_symbols_without_bars", None),
+    ("Stray spellings, read as the usual one", "symbols_respelled", None),
+)
 
 
 def check_bars(bars: "Bars") -> dict[str, Any]:
     firsts, lasts = bars.date_ids[bars.offsets[:-1]], bars.date_ids[bars.offsets[1:] - 1]
     absent = lasts - firsts + 1 - np.diff(bars.offsets)
     close = bars.prices["close"]
-    high, low = (
-        bars.prices.get(field, close) if {"high", "low"} <= bars.prices.keys() else close
-        for field in ("high", "low")
-    )
-    flags = flag_bars(
-        bars.prices.get("open", close) if high is not close else close,
-        high,
-        low,
-        close,
-        bars.offsets,
-    )
+    fields = ("open", "high", "low") if {"high", "low"} <= bars.prices.keys() else ("close",) * 3
+    opening, high, low = (bars.prices.get(field, close) for field in fields)
+    flags = flag_bars(opening, high, low, close, bars.offsets)
     flagged = np.flatnonzero(flags)
     inverted, outside, jumps = (
         flagged[flags[flagged] & flag > 0] for flag in (INVERTED, OUTSIDE, JUMP)
     )
     splits = jumps[_near_split(bars, jumps)]
-    cases = Counter(symbol.casefold() for symbol in bars.symbols.tolist())
     return {
         **bars.origin,
         "bars": len(bars),
@@ -63,9 +60,6 @@ def check_bars(bars: "Bars") -> dict[str, Any]:
             entry | {"ratio": round(float(close[bar] / close[bar - 1]), 4)}
             for entry, bar in zip(_listed(bars, splits), splits, strict=False)
         ],
-        "symbols_alike_but_for_case": [s for s in bars.symbols.tolist() if cases[s.casefold()] > 1][
-            :_MOST_LISTED
-        ],
     }
 
 
@@ -79,34 +73,22 @@ def describe_check(check: dict[str, Any]) -> list[str]:
         dropped = ", ".join(f"{count:,} ({why})" for why, count in check["rows_dropped"].items())
         adjusted = ", ".join(map(repr, check["adjusted_by"]))
         lines.append(
-            f"Read {check['rows_read']:,} rows ({', '.join(check['shapes'])}); dropped {dropped or 'none'}. "
-            + (f"Prices are adjusted by {adjusted}." if adjusted else "Prices are as given.")
+            f"Read {check['rows_read']:,} rows ({', '.join(check['shapes'])}); "
+            f"dropped {dropped or 'none'}. "
+            f"Prices are {f'adjusted by {adjusted}' if adjusted else 'as given'}."
         )
     if check["member_bars"] < check["bars"]:
         lines.append(f"{check['member_bars']:,} of the bars are in the universe.")
     if check["symbols_with_gaps"]:
         lines.append(
-            f"Gaps: {check['bars_missing_in_gaps']:,} bars are absent within the lives of "
-            f"{check['symbols_with_gaps']:,} symbols."
+            f"Symbols with gaps: {check['symbols_with_gaps']:,} "
+            f"({check['bars_missing_in_gaps']:,} bars absent)."
         )
-    for title, count, entries in (
-        ("High below low", "high_below_low", "high_below_low_bars"),
-        ("Jumps that look like unadjusted splits", "suspected_split_count", "suspected_splits"),
-    ):
-        if check[count]:
-            shown = ", ".join(f"{bar['symbol']!r} {bar['date']}" for bar in check[entries][:4])
-            lines.append(
-                f"{title}, left as they are: {check[count]:,} ({shown}{', ...' * (check[count] > 4)})."
-            )
-    for title, key in (
-        ("Empty files", "empty_files"),
-        ("In the universe but without bars", "universe_symbols_without_bars"),
-        ("Kept apart, though only their case differs", "symbols_alike_but_for_case"),
-    ):
-        if names := check.get(key):
-            lines.append(
-                f"{title}: {len(names):,} ({', '.join(map(repr, names[:4]))}{', ...' * (len(names) > 4)})."
-            )
+    for title, key, count_key in _FINDINGS:
+        if entries := check.get(key):
+            count = check[count_key] if count_key else len(entries)
+            shown = [f"{e['symbol']!r} {e['date']}" if count_key else repr(e) for e in entries[:4]]
+            lines.append(f"{title}: {count:,} ({', '.join(shown)}{', ...' * (count > 4)}).")
     if check["survivors_only"]:
         lines.append("Survivors only: no symbol delists, which may flatter the results.")
     return lines

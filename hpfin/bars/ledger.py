@@ -2,6 +2,7 @@
 
 from collections import Counter
 from typing import TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -24,24 +25,26 @@ class Ledger:
 
     def __init__(self, parts: list[Records]) -> None:
         self.calendar, date_maps = merge_dates(parts)
-        names = sorted({name for part in parts for name in part.symbols.values} - {""})
-        self.symbols = pd.Index(names, name="symbol")
+        # macOS stores an accent apart from its letter.
+        names = [[normalize("NFC", name) for name in part.symbols.values] for part in parts]
+        self.symbols = pd.Index(
+            sorted({name for own in names for name in own} - {""}), name="symbol"
+        )
+        symbol_maps = [self.symbols.get_indexer(pd.Index(own)).astype(np.int32) for own in names]
         self.date_ids = _joined(
             [gather(ids, part.dates.codes) for ids, part in zip(date_maps, parts, strict=True)]
         )
         self.symbol_ids = _joined(
-            [
-                gather(
-                    self.symbols.get_indexer(pd.Index(part.symbols.values)).astype(np.int32),
-                    part.symbols.codes,
-                )
-                for part in parts
-            ]
+            [gather(ids, part.symbols.codes) for ids, part in zip(symbol_maps, parts, strict=True)]
         )
         self.labels = {role: label for part in parts for role, label in part.labels.items()}
         roles = dict.fromkeys(role for part in parts for role in part.values)
         self.values = {role: _joined([_values(part, role) for part in parts]) for role in roles}
-        self.name = parts[0].name + (" and others" if len(parts) > 1 else "")
+        self.name = (
+            parts[0].name.removesuffix(" and others") + " and others"
+            if parts[1:]
+            else parts[0].name
+        )
         self.rows_read, self.dropped = len(self), Counter[str]()
         self._locators = [(len(part.dates.codes), part.locate) for part in parts]
         self._origins: NDArray[np.int64] | None = None
@@ -105,7 +108,7 @@ class Ledger:
         )
         remedy = "Delete one of the rows."
         if "symbol" not in self.labels:
-            remedy = "There is no symbol column: name it, as in columns='symbol=NAME', or delete one row."
+            remedy = "Delete one, or name the symbol column, as in columns='symbol=NAME'."
         return InputError(
             f"{self.symbols[self.symbol_ids[row]]!r} has two different bars on "
             f"{spell(moment)}: {role} is {first}, but {second}. {remedy}"

@@ -12,7 +12,8 @@ NAMES = Names(
         "symbol": """permno symbol ticker ts_code tckr_symb ticker_symbol stock_code stock_symbol
             sec_code security_code order_book_id wind_code s_info_windcode stkcd code ric
             instrument sym tic symbols tickers sc_code stock_id security_id secid sid asset stock
-            security pair 股票代码 证券代码 基金代码 代码 股票代號 證券代號 isin cusip stock_name id name
+            security pair 股票代码 证券代码 基金代码 代码
+            股票代號 證券代號 isin cusip stock_name id name
             company 股票名称 证券简称 名称""",
         "open": """open open_price opening_price price_open px_open openprc dly_open prcod opn_pric
             opnprc s_dq_open opening 开盘价 开盘 今开 開盤價 開盤 eröffnung ouverture apertura""",
@@ -22,13 +23,15 @@ NAMES = Names(
             s_dq_low lowest min 最低价 最低 最低價 tief plus_bas mínimo""",
         "close": """close close_price closing_price price_close close_last px_last dly_prc prc
             dly_close prccd cls_pric clsprc s_dq_close closing px_close 收盘价 收盘 收盤價 收盤
-            schluss schlusskurs clôture cierre last last_price price 最新价 zuletzt dernier último""",
+            schluss schlusskurs clôture cierre last last_price price 最新价
+            zuletzt dernier último""",
         "volume": """volume vol dly_vol px_volume cshtrd tottrdqty ttl_trd_qnty ttl_tradg_vol
             total_traded_quantity shares_traded no_of_shares dnshrtrd s_dq_volume trading_volume
             tick_volume 成交量 成交股數 volumen""",
         "adj_close": """adj_close adjusted_close close_adj close_adjusted adj_close_price adjusted
             adjusted_closing_price adjustment_close adj_price s_dq_adjclose close_hfq close_qfq
-            复权收盘价 后复权收盘价 收盘价后复权 后复权价 前复权收盘价 收盘价前复权 前复权价""",
+            复权收盘价 后复权收盘价 收盘价后复权 后复权价
+            前复权收盘价 收盘价前复权 前复权价""",
         "adj_open": "adj_open adjusted_open open_adj",
         "adj_high": "adj_high adjusted_high high_adj",
         "adj_low": "adj_low adjusted_low low_adj",
@@ -44,12 +47,22 @@ NAMES = Names(
 CRSP_HEADERS = frozenset({"permno", "prc", "dlyprc"})
 """One of these marks a CRSP table, whose prices may be negative and whose returns are total."""
 
-INITIALS = {"t": "date", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
-"""Taken only in lower case and with all four prices present, since capitals are tickers."""
+INITIALS = {
+    "T": "symbol",
+    "t": "date",
+    "o": "open",
+    "h": "high",
+    "l": "low",
+    "c": "close",
+    "v": "volume",
+}
+"""Taken only in this case and with all four prices present, since capitals are tickers."""
 
 SPAN_NAMES = Names(
     {
-        "start": "start start_date from from_date date_from mbr_start_dt added date_added in_date 纳入日期",
-        "end": "end end_date ending to to_date date_to thru mbr_end_dt removed date_removed out_date 剔除日期",
+        "start": """start start_date from from_date date_from mbr_start_dt added date_added in_date
+            纳入日期""",
+        "end": """end end_date ending to to_date date_to thru mbr_end_dt removed date_removed
+            out_date 剔除日期""",
     }
 )

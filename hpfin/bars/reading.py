@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from numbers import Integral
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hpfin.bars.adjustment import adjust_prices
 from hpfin.bars.calendar import to_moment
-from hpfin.bars.layouts import LayoutFinder
+from hpfin.bars.layouts import find_layout
 from hpfin.bars.ledger import Ledger
-from hpfin.bars.names import NAMES
 from hpfin.bars.panel import FIELDS, Bars
 from hpfin.bars.records import to_records
+from hpfin.bars.roles import Request
+from hpfin.bars.spellings import merge_spellings
 from hpfin.bars.universe import is_column, restrict
-from hpfin.errors import InputError, listed, one_of
+from hpfin.errors import InputError, listed
 from hpfin.io import ReadOptions, Source, read_tables
 from hpfin_kernels.layout import gather
 
@@ -69,23 +70,20 @@ def read_bars(
         The exchange's zone, in which to read epochs and other stamps that have a zone.
     """
     options = ReadOptions(date_format, decimal, separator, encoding, timezone)
-    chosen = _chosen_columns(columns)
-    if is_column(universe):
-        chosen["member"], universe = str(universe), None
-    wanted = None
-    if fields is not None:
-        wanted = tuple(one_of("each of fields", name, FIELDS) for name in listed("fields", fields))
-    tables, empty_files = read_tables(source, LayoutFinder(chosen, wanted, adjust), options)
+    member, universe = (str(universe), None) if is_column(universe) else (None, universe)
+    request = Request.of(columns, fields, adjust, member)
+    tables, empty_files = read_tables(source, partial(find_layout, request), options)
     parts = [to_records(table) for table in tables]
     ledger = Ledger(parts)
 
     _drop_keyless(ledger)
+    respelled = merge_spellings(ledger)
     _select(ledger, symbols, start, end)
     if "series" in ledger.values:
         ledger.drop(ledger.values.pop("series") == 0, "series other than EQ")
     _drop_blank_twins(ledger)
     ledger.sort()
-    usable = {role: np.count_nonzero(values > 0) for role, values in ledger.values.items()}
+    usable = {role: int(np.count_nonzero(values > 0)) for role, values in ledger.values.items()}
     adjusted_by = adjust_prices(ledger)
     _drop_unpriced(ledger, usable)
 
@@ -96,29 +94,10 @@ def read_bars(
         "adjusted_by": adjusted_by,
         "rows_read": ledger.rows_read,
         "rows_dropped": dict(ledger.dropped),
+        "symbols_respelled": respelled,
         "empty_files": empty_files,
     }
     return restrict(_to_bars(ledger, summary), universe, min_price, min_dollar_volume, options)
-
-
-def _chosen_columns(
-    columns: str | Mapping[str, str | int | None] | None,
-) -> dict[str, str | int | None]:
-    if isinstance(columns, str):
-        pairs = (item.partition("=") for item in columns.split(","))
-        columns = {
-            role: int(name) if name.isdecimal() else name.strip() or None for role, _, name in pairs
-        }
-    if columns is not None and not isinstance(columns, Mapping):
-        raise InputError(
-            f"columns must map roles to headers, as in columns='close=NAME', not {columns!r}."
-        )
-    return {
-        one_of("each role in columns", role, NAMES.roles): abs(int(name))
-        if isinstance(name, Integral)
-        else name
-        for role, name in (columns or {}).items()
-    }
 
 
 def _drop_keyless(ledger: Ledger) -> None:
@@ -129,8 +108,8 @@ def _drop_keyless(ledger: Ledger) -> None:
         missing = (ledger.date_ids if role == "date" else ledger.symbol_ids) < 0
         if missing.sum() > len(ledger) / 2:
             raise InputError(
-                f"{ledger.name}: column {ledger.labels.get(role, role)!r} is empty on most rows. Give "
-                f"every row its {role}, or name another column, as in columns='{role}=NAME'."
+                f"{ledger.name}: column {ledger.labels.get(role, role)!r} is empty on most rows. "
+                f"Give every row its {role}, or name another column, as in columns='{role}=NAME'."
             )
         ledger.drop(missing, f"no {role}")
 

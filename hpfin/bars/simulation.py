@@ -58,7 +58,7 @@ def simulate_market(
 
     days = np.concatenate(listed)
     traded = np.bincount(days, minlength=dates) > 0
-    calendar = np.busday_offset("2005-01-03", np.flatnonzero(traded))
+    calendar = np.busday_offset(np.datetime64("2005-01-03"), np.flatnonzero(traded))
     names = [f"SIM{symbol:0{len(str(symbols - 1))}d}" for symbol in range(symbols)]
     settings = {"symbols": symbols, "dates": dates, "seed": int(seed), "signal": signal}
     settings |= {"ragged": ragged, "missing": missing, "volatility_spread": volatility_spread}

@@ -21,7 +21,7 @@ class _Commands(click.Group):
             click.echo(
                 "Error: Out of memory. Select fewer --symbols, or a later --start.", err=True
             )
-        ctx.exit(2)
+        raise click.exceptions.Exit(2)
 
     def _with_options(self, ctx: click.Context, message: str) -> str:
         """The library's messages say ``min_train=5``, where the command takes ``--min-train=5``."""

@@ -8,13 +8,9 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class WholeNumbers(click.ParamType):
-    name = "N,N,..."
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> list[int]:
-        return [click.INT.convert(item, param, ctx) for item in str(value).split(",")]
+def whole_numbers(text: str) -> list[int]:
+    """An option's type, for lists such as ``1,5,20``."""
+    return [int(item) for item in text.split(",")]
 
 
 device_option = click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")

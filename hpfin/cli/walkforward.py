@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import hpfin
-from hpfin.cli.options import WholeNumbers, device_option, reading_options, take_reading_options
+from hpfin.cli.options import whole_numbers, device_option, reading_options, take_reading_options
 from hpfin.cli.terminal import number, say, say_table, show_progress
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ _MOST_FOLDS_SHOWN = 16
 @click.option("--window", type=int, help="Train on this many dates at most.  [default: all]")
 @click.option("--purge", type=int, help="Dates left out before each test.  [default: horizon]")
 @click.option("--fields", metavar="F,F,...", help="Of open, close, high, low.  [default: all]")
-@click.option("--lags", type=WholeNumbers(), default="1,2,3,4,5,10,15,20,25")
-@click.option("--shifts", type=WholeNumbers(), default="0,1,2,3,4,5,10,15,20,25")
+@click.option("--lags", type=whole_numbers, metavar="N,N,...", default="1,2,3,4,5,10,15,20,25")
+@click.option("--shifts", type=whole_numbers, metavar="N,N,...", default="0,1,2,3,4,5,10,15,20,25")
 @click.option("--standardize", is_flag=True, help="Scale columns by their training deviation.")
 @reading_options
 @device_option

@@ -2,8 +2,10 @@
 
 from hpfin.io.dates import Stamps
 from hpfin.io.layout import Column, Head, Layout, Names
+from hpfin.io.options import ReadOptions
+from hpfin.io.reader import read_tables
 from hpfin.io.sources import Source
-from hpfin.io.tables import Dates, ReadOptions, Table, Texts, read_tables
+from hpfin.io.tables import Dates, Table, Texts
 
 __all__ = [
     "Column",

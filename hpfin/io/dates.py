@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hpfin.errors import InputError
+from hpfin.io.numbers import tidy
 
 NO_DATE = np.iinfo(np.int64).min
 """NaT, as an integer."""
@@ -21,7 +22,8 @@ Integers = NDArray[np.int64]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
-_CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)? ?(?P<half>[ap]m)?"
+_SECONDS = r"(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?"
+_CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d){_SECONDS} ?(?P<half>[ap]m)?"
 _BARE_CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?(?P<part>\d{3})?(?P<half>)"
 _ZONE = r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
 _TIME = rf"(?:,?[ t]+{_CLOCK}{_ZONE})?$"
@@ -39,6 +41,7 @@ _EITHER_ORDER = rf"{_WEEKDAY}(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}{_TI
 _DIGITS_ONLY = rf"^(?P<year>\d{{4}})(?P<month>\d\d)(?:(?P<day>\d\d)(?:{_BARE_CLOCK})?)?$"
 _EPOCH_UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
 _SERIAL_1970 = 25_569
+_YEAR_2100 = 47_482 * DAY
 
 
 @dataclass(frozen=True)
@@ -77,12 +80,12 @@ def parse_dates(cells: pa.Array, date_format: str | None) -> Stamps:
     """Typed dates, numbers or text. Cells that are no date become ``NO_DATE``."""
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         index = pd.DatetimeIndex(cells.to_pandas(date_as_object=False))
-        return Stamps.of(index.where((index.year > 1677) & (index.year < 2262)))
+        return Stamps.of(pd.DatetimeIndex(index.where((index.year > 1677) & (index.year < 2262))))
     if pa.types.is_floating(cells.type):  # written out in full: Arrow would use an exponent
         cells = pc.cast(
             pc.if_else(pc.is_finite(cells), cells, None), pa.decimal128(38, 9), safe=False
         )
-    text = _tidy(cells)
+    text = tidy(cells)
     if date_format is not None and date_format not in (*_EPOCH_UNITS, "excel"):
         return _by_format(pc.utf8_trim_whitespace(pc.cast(cells, pa.string())), date_format)
     if rounded := pc.filter(text, pc.match_substring_regex(text, r"^\d[.,]\d{1,8}e\+?\d+$")):
@@ -90,6 +93,9 @@ def parse_dates(cells: pa.Array, date_format: str | None) -> Stamps:
             f"{rounded[0].as_py()!r} is a timestamp that a spreadsheet has rounded. Use the "
             "original file."
         )
+    # A spreadsheet may have set off the thousands of 20240131.
+    grouped = pc.match_substring_regex(text, r"^\d{1,3}([,. ]\d{3}){2,}$")
+    text = pc.if_else(grouped, pc.replace_substring_regex(text, r"\D", ""), text)
     numeric = _mask(pc.match_substring_regex(text, r"^-?\d+([.,]\d+)?$"))
     if 2 * numeric.sum() > _mask(pc.match_substring_regex(text, r"\d")).sum():
         return _from_numbers(pc.if_else(numeric, text, None), date_format)
@@ -107,18 +113,13 @@ def parse_dates(cells: pa.Array, date_format: str | None) -> Stamps:
 
 def parse_clocks(cells: pa.Array) -> Integers:
     """Times of day in nanoseconds, from 9:30, 09:30:00, 930 or 93000; else ``NO_DATE``."""
-    text, clocks = _tidy(cells), np.full(len(cells), NO_DATE)
+    text, clocks = tidy(cells), np.full(len(cells), NO_DATE)
     bare = pc.if_else(pc.utf8_is_digit(text), text, None)
     width = 4 if (pc.max(pc.utf8_length(bare)).as_py() or 0) <= 4 else 6
     for source, pattern in ((text, _CLOCK), (pc.utf8_lpad(bare, width, "0"), _BARE_CLOCK)):
         found, parts = _extract(source, f"^{pattern}$")
         clocks[found] = parts["clock"]
     return clocks
-
-
-def _tidy(cells: pa.Array) -> pa.Array:
-    text = pc.utf8_normalize(pc.cast(cells, pa.string()), "NFKC")
-    return pc.utf8_lower(pc.utf8_trim_whitespace(text))
 
 
 def _mask(truths: pa.Array) -> NDArray[np.bool_]:
@@ -216,36 +217,37 @@ def _from_numbers(text: pa.Array, unit: str | None) -> Stamps:
         return Stamps(wall)
     counts = np.asarray(pc.cast(pc.cast(whole, pa.decimal128(20)), pa.int64(), safe=False))
     fraction = np.asarray(pc.cast(pc.binary_join_element_wise("0.", part, ""), pa.float64()))
-    largest = int(np.abs(counts).max())
+    # The median, so that a typing error or a line of totals cannot change what the rest mean.
+    typical = int(np.median(np.abs(counts)))
 
     if unit is None:
         matched, parts = _extract(whole, _DIGITS_ONLY)
         wall[found[matched]] = np.where(parts["year"] >= 1800, _assemble(parts), NO_DATE)
-        if 10**5 <= largest < 10**8 or (wall[found] != NO_DATE).all():
+        if 10**5 <= typical < 10**8 or (wall[found] != NO_DATE).mean() > 0.5:
             return Stamps(wall)
-        if largest <= _SERIAL_1970:
+        if typical <= _SERIAL_1970:
             raise InputError(
-                f"{largest} could count days from 1900, 1960 or 1970, or be no date. For a "
+                f"{typical} could count days from 1900, 1960 or 1970, or be no date. For a "
                 "spreadsheet's serial numbers, set date_format='excel'."
             )
-    if unit == "excel" or (unit is None and largest < 10**5):
+    if unit == "excel" or (unit is None and typical < 10**5):
         seconds = (counts - _SERIAL_1970) * 86_400 + np.round(fraction * 86_400).astype(np.int64)
         wall[found] = np.where(np.abs(counts) < 10**5, seconds * SECOND, NO_DATE)
         return Stamps(wall)
 
-    tick: Any = _EPOCH_UNITS[unit] if unit else _epoch_ticks(counts, largest)
+    tick: Any = _EPOCH_UNITS[unit] if unit else _epoch_ticks(counts, typical)
     epoch = counts * tick + np.round(fraction * tick).astype(np.int64)
-    wall[found] = np.where(np.abs(counts) < np.iinfo(np.int64).max // tick, epoch, NO_DATE)
+    wall[found] = np.where(np.abs(counts) < _YEAR_2100 // tick, epoch, NO_DATE)
     return _with_offsets(wall, np.zeros_like(wall))
 
 
-def _epoch_ticks(counts: Integers, largest: int) -> Integers:
+def _epoch_ticks(counts: Integers, typical: int) -> Integers:
     """Nanoseconds a count. Some vendors changed unit; from 2001 on, each count shows its own."""
     ticks = np.array(list(_EPOCH_UNITS.values()))
     limits = (10**11, 10**14, 10**17)
     own = ticks[np.searchsorted(limits, counts)]
     recent = (counts >= 10**18 // own).all()
-    return own if recent else np.full_like(own, ticks[np.searchsorted(limits, largest)])
+    return own if recent else np.full_like(own, ticks[np.searchsorted(limits, typical)])
 
 
 def _by_format(text: pa.Array, date_format: str) -> Stamps:

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 import chardet
@@ -14,14 +15,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from hpfin.errors import InputError
-from hpfin.io.layout import Layout, is_data
+from hpfin.io.layout import SUMMARY_ROW, Layout, is_data
 from hpfin.io.numbers import MISSING
+from hpfin.io.options import ReadOptions
 from hpfin.io.sheets import Origin, Sheet
 
-SUMMARY_ROW = re.compile(r"\W*((grand |sub)?totals?|sum|average|mean|count|合计|总计)\b", re.I)
-"""How a line of totals under a table begins."""
-
 _HEAD_LINES = 60
+_BLOCK_BYTES = 1 << 22
 _SAMPLE_BYTES = 1 << 16
 _NULLS = sorted({form for word in MISSING for form in (word, word.upper())} | {"NaN", "None"})
 _TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -34,15 +34,13 @@ class TextSheet(Sheet):
         origin: Origin,
         data: pa.Buffer,
         load: Callable[[], pa.Buffer],
-        encoding: str | None,
-        separator: str | None,
-        decimal: str | None,
+        options: ReadOptions,
     ) -> None:
-        self.origin, self._load, self._decimal = origin, load, decimal
+        self.origin, self._load, self._decimal = origin, load, options.decimal
         self._data: pa.Buffer | None = data
-        self._encoding = encoding or _detect_encoding(self._data)
+        self._encoding = options.encoding or _detect_encoding(self._data)
         lines = list(islice(self._lines(self._data), _HEAD_LINES))
-        self.separator = separator or _detect_separator(lines)
+        self.separator = options.separator or _detect_separator(lines)
         # Each line is parsed alone, so that a stray quote in a title does not swallow the table.
         self.head = [next(self._rows([line.rstrip("\r\n")])) for line in lines]
 
@@ -52,13 +50,11 @@ class TextSheet(Sheet):
         del self.head
         if not self._width:
             return [pa.chunked_array([], pa.string()) for _ in layout.columns]
-        try:
-            # Where semicolons separate, a point may set off thousands, so numbers start as text.
-            if self.separator != ";" and self._decimal != ",":
-                return self._parse(data, layout, pa.float64(), careful=False)
-            return self._parse(data, layout, pa.string(), careful=False)
-        except pa.ArrowInvalid:
-            return self._parse(data, layout, pa.string(), careful=True)
+        # Where semicolons separate, a point may set off thousands, so numbers start as text.
+        if self.separator != ";" and self._decimal != ",":
+            with suppress(pa.ArrowInvalid):
+                return self._parse(data, layout, pa.float64())
+        return self._parse(data, layout, pa.string())
 
     def locate(self, layout: Layout, row: int) -> str:
         lines = (line for line, cells in self._numbered(layout) if len(cells) == self._width)
@@ -67,26 +63,24 @@ class TextSheet(Sheet):
 
     def _data_width(self, layout: Layout) -> int:
         """Rows may differ from the header by a trailing separator, and by nothing else."""
-        header = len(self.head[layout.first_row - 1]) if layout.first_row else 0
-        row = next(filter(is_data, self.head[layout.first_row :]), None)
-        if row is None:
-            return header if len(self.head) > layout.first_row else 0
+        rows = self.head[layout.first_row :]
+        if not layout.has_header or not rows:
+            return len(rows[0]) if rows else 0
+        header = self.head[layout.first_row - 1]
+        row = next(filter(is_data, rows), header)
+        shorter, longer = sorted((header, row), key=len)
         needed = max(column.position for column in layout.columns) + 1
-        named = header or len(row)
-        if len(row) > named and not "".join(row[named:]).strip():
-            return len(row)
-        trailing = header and not "".join(self.head[layout.first_row - 1][len(row) :]).strip()
-        return len(row) if needed <= len(row) < named and trailing else named
+        return len(header) if "".join(longer[len(shorter) :]).strip() else max(needed, len(row))
 
     def _parse(
-        self, data: pa.Buffer, layout: Layout, numbers: pa.DataType, *, careful: bool
+        self, data: pa.Buffer, layout: Layout, numbers: pa.DataType
     ) -> list[pa.ChunkedArray]:
         types = {str(c.position): numbers if c.kind == "number" else _TEXT for c in layout.columns}
-        strays: list[str] = []
+        broken: list[str] = []
 
-        def skip(row: pyarrow.csv.InvalidRow) -> str:
-            strays.append(row.text)
-            return "error" if self._is_broken_data(row.text) else "skip"
+        def judge(row: pyarrow.csv.InvalidRow) -> str:
+            broken.extend(filter(self._is_broken_data, [row.text]))
+            return "error" if broken else "skip"
 
         try:
             table = pyarrow.csv.read_csv(
@@ -95,31 +89,30 @@ class TextSheet(Sheet):
                     skip_rows=layout.first_row,
                     column_names=list(map(str, range(self._width))),
                     encoding=self._encoding,
-                    block_size=1 << 22,
-                    use_threads=data.size > 1 << 22 and not careful,
+                    block_size=_BLOCK_BYTES,
+                    use_threads=data.size > _BLOCK_BYTES,
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self.separator,
-                    newlines_in_values=careful,
-                    invalid_row_handler=skip if careful else None,
+                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=judge
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=types, include_columns=list(types), null_values=_NULLS
                 ),
             )
         except pa.ArrowInvalid:
-            if careful and strays and self._is_broken_data(strays[-1]):
+            if broken:
                 raise self._broken_row(layout) from None
             raise
         return [table.column(str(column.position)) for column in layout.columns]
 
     def _is_broken_data(self, line: str) -> bool:
         """Whether a line of the wrong width is part of the table, rather than a note under it."""
-        cells = next(self._rows([line]))
-        cut_date = re.fullmatch(r"[\W\d]*\d[\W\d]*", line)
-        return bool(
-            cut_date or (is_data(cells) and ":" not in cells[0][-1:])
-        ) and not SUMMARY_ROW.match(line)
+        cells = next(self._rows([line.partition("\n")[0].rstrip("\r")]))
+        if "\n" in line.strip():  # an unclosed quote has swallowed the lines after it
+            return True
+        if SUMMARY_ROW.match(line) or not cells or cells[0].endswith(":"):
+            return False
+        return is_data(cells) or bool(re.fullmatch(r"\W*([A-Z.]*\W+)?\d[\W\d]*", line))
 
     def _broken_row(self, layout: Layout) -> InputError:
         line, cells = next(

@@ -14,6 +14,12 @@ Head: TypeAlias = Sequence[Sequence[str]]
 
 Kind: TypeAlias = Literal["number", "text", "date", "clock"]
 
+# In capitals, SUM is a ticker.
+SUMMARY_ROW = re.compile(
+    r"\W*((?i:(grand |sub)?totals?|average)|[Ss]um|[Mm]ean|[Cc]ount|合计|总计)\b"
+)
+"""How a line of totals under a table begins."""
+
 _NUMBER = re.compile(
     r"\(?[-+]?([A-Z]{0,2}[^\w\s])?\s?[-+]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[^\d\s:/-]?"
 )
@@ -39,6 +45,7 @@ class Layout:
     first_row: int
     """The row of the head at which the data starts."""
     columns: tuple[Column, ...]
+    has_header: bool = True
 
 
 class Names:
@@ -76,7 +83,7 @@ def plain_name(header: str) -> str:
 
 def cell_kind(cell: str) -> Kind | None:
     """What a cell of the head looks like, for telling headers from data. None if it is missing."""
-    cell = cell.strip()
+    cell = unicodedata.normalize("NFKC", cell).strip()
     if cell.lower() in MISSING:
         return None
     if _DATE.search(cell) and not re.fullmatch(r"\d{1,3}(\.\d{3})+", cell):

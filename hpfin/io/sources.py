@@ -7,7 +7,7 @@ import lzma
 import os
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, Protocol, TypeAlias
@@ -18,6 +18,7 @@ import pyarrow.feather
 
 from hpfin.errors import InputError
 from hpfin.io.delimited import TextSheet
+from hpfin.io.options import ReadOptions
 from hpfin.io.sheets import ArrowSheet, FrameSheet, Origin, ParquetSheet, Sheet
 
 
@@ -39,13 +40,6 @@ _EXTENSIONS = {*_CODECS, ".xz", ".zip", *_WORKBOOKS, *_TABLES}
 
 
 @dataclass(frozen=True)
-class TextOptions:
-    encoding: str | None
-    separator: str | None
-    decimal: str | None
-
-
-@dataclass(frozen=True)
 class Entry:
     """Something that opens as one or more sheets."""
 
@@ -53,7 +47,7 @@ class Entry:
     open: Callable[[], Iterator[Sheet]]
 
 
-def entries(source: Source, options: TextOptions) -> list[Entry]:
+def entries(source: Source, options: ReadOptions) -> list[Entry]:
     """Everything that the source names, in a fixed order. Nothing is read yet."""
     if isinstance(source, str | os.PathLike):
         return [
@@ -117,7 +111,7 @@ def _map(path: Path) -> pa.Buffer:
 
 
 def _open_file(
-    name: str, path: PurePath, load: Callable[[], pa.Buffer], options: TextOptions
+    name: str, path: PurePath, load: Callable[[], pa.Buffer], options: ReadOptions
 ) -> Iterator[Sheet]:
     suffix = path.suffix.lower()
     stem = path.with_suffix("") if suffix in _EXTENSIONS else path
@@ -142,9 +136,7 @@ def _open_file(
         elif magic == b"ARROW1":
             yield ArrowSheet(origin, pyarrow.feather.read_table(pa.BufferReader(data)))
         else:
-            yield TextSheet(
-                origin, data, load, options.encoding, options.separator, options.decimal
-            )
+            yield TextSheet(origin, data, load, options)
 
 
 def _unzip(archive: zipfile.ZipFile, member: str) -> pa.Buffer:
@@ -152,7 +144,7 @@ def _unzip(archive: zipfile.ZipFile, member: str) -> pa.Buffer:
 
 
 def _open_workbook(
-    name: str, stem: PurePath, data: pa.Buffer, options: TextOptions
+    name: str, stem: PurePath, data: pa.Buffer, options: ReadOptions
 ) -> Iterator[Sheet]:
     """Each sheet that holds a table goes on as CSV text, so that one parser serves both."""
     from python_calamine import CalamineError, CalamineWorkbook
@@ -170,7 +162,7 @@ def _open_workbook(
         csv.writer(text).writerows(map(_workbook_cell, row) for row in rows)
         load = partial(pa.py_buffer, text.getvalue().encode())
         origin = Origin(f"{name}, sheet {title!r}", stem / title if len(sheets) > 1 else stem)
-        yield TextSheet(origin, load(), load, "utf8", ",", options.decimal)
+        yield TextSheet(origin, load(), load, replace(options, encoding="utf8", separator=","))
 
 
 def _workbook_cell(cell: object) -> str:

@@ -1,74 +1,33 @@
-"""The one table reader: a subject finds its columns in the head, and gets them back typed."""
+"""The cells of a table's columns, parsed by their declared kinds."""
 
-import codecs
-import csv
-import lzma
-import zipfile
-import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from datetime import tzinfo
-from functools import partial
+from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hpfin.errors import InputError, one_of
+from hpfin.errors import InputError
 from hpfin.io.dates import DAY, NO_DATE, Stamps, parse_clocks, parse_dates
-from hpfin.io.delimited import SUMMARY_ROW
-from hpfin.io.layout import Column, Head, Layout
-from hpfin.io.numbers import is_missing, parse_numbers
+from hpfin.io.faults import naming
+from hpfin.io.layout import SUMMARY_ROW, Column, Layout
+from hpfin.io.numbers import decimal_mark, is_missing, parse_numbers, tidy
+from hpfin.io.options import ReadOptions
 from hpfin.io.sheets import Sheet
-from hpfin.io.sources import Entry, Source, TextOptions, entries
 from hpfin_kernels.threads import thread_map
 
-_DAMAGE = (
-    OSError,
-    EOFError,
-    pa.ArrowException,
-    csv.Error,
-    zipfile.BadZipFile,
-    lzma.LZMAError,
-    zlib.error,
-)
+_PADDING = r'^[\s\p{Z}\x00]*"?|"?[\s\p{Z}\x00]*$'
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What settles the things that a file cannot show. None means: as the file shows."""
+class Part(NamedTuple):
+    """What was read of one sheet."""
 
-    date_format: str | None = None
-    decimal: str | None = None
-    separator: str | None = None
-    encoding: str | None = None
-    timezone: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal is not None:
-            one_of("decimal", self.decimal, (".", ","))
-        if self.separator is not None and len(self.separator.encode()) != 1:
-            raise InputError(f"separator must be one ASCII character, not {self.separator!r}.")
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise InputError(
-                f"encoding={self.encoding!r} is unknown. Try 'utf-8', 'cp1252' or 'gbk'."
-            ) from None
-
-    @property
-    def zone(self) -> tzinfo | None:
-        try:
-            return None if self.timezone is None else ZoneInfo(self.timezone)
-        except (KeyError, ValueError, OSError):
-            raise InputError(
-                f"timezone={self.timezone!r} is unknown. Give a name such as 'Asia/Tokyo'."
-            ) from None
+    sheet: Sheet
+    layout: Layout
+    rows: int
+    cells: dict[Column, pa.ChunkedArray]
 
 
 class Texts(NamedTuple):
@@ -82,22 +41,26 @@ class Dates(NamedTuple):
     codes: NDArray[np.int32]
     values: Stamps
 
+    def known(self) -> NDArray[np.bool_]:
+        """Which rows have a date."""
+        return np.asarray((self.values.wall != NO_DATE)[self.codes])
+
+
+class _Numbers(NamedTuple):
+    values: NDArray[np.float64]
+    unread: list[int]
+    """The rows that hold other text."""
+
 
 class Table:
     """The rows of all the sheets that share a layout, with each column parsed on demand."""
 
-    def __init__(self, parts: list["_Part"], options: ReadOptions) -> None:
-        self.columns, self._options = parts[0].layout.columns, options
-        self.sheets, self._layouts = [part.sheet for part in parts], [part.layout for part in parts]
-        self.bounds = np.cumsum([0, *(len(part.cells[0]) for part in parts)])
+    def __init__(self, parts: list[Part], options: ReadOptions) -> None:
+        self._parts, self._options = parts, options
+        self.columns, self.origins = parts[0].layout.columns, [part.sheet.origin for part in parts]
+        self.name = self.origins[0].name + (" and others" if len(parts) > 1 else "")
+        self.bounds = np.cumsum([0, *(part.rows for part in parts)])
         """Sheet ``s`` has rows ``bounds[s]`` to ``bounds[s + 1]``."""
-        self._cells = {
-            column: pa.chunked_array(
-                [chunk for part in parts for chunk in part.cells[place].chunks],
-                parts[0].cells[place].type,
-            )
-            for place, column in enumerate(self.columns)
-        }
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -107,20 +70,21 @@ class Table:
 
     def locate(self, row: int) -> str:
         """The file and line of a row."""
-        sheet = int(self.bounds.searchsorted(row, "right")) - 1
-        return self.sheets[sheet].locate(self._layouts[sheet], row - int(self.bounds[sheet]))
+        part, own_row = self._find(row)
+        return part.sheet.locate(part.layout, own_row)
 
     def release(self) -> None:
         """Free the cells. Rows can still be located."""
-        self._cells.clear()
+        vars(self).pop("_numbers", None)
+        for part in self._parts:
+            part.cells.clear()
 
     def texts(self, column: Column) -> Texts:
         codes, values = self._distinct(column)
         if pa.types.is_floating(values.type):  # whole numbers, made floats by a missing one
             values = pc.if_else(pc.is_nan(values), None, values)
         with self._naming(column):
-            text = pc.utf8_normalize(pc.cast(values, pa.string()), "NFC")
-        text = pc.replace_substring_regex(text, r'^[\s\p{Z}\x00]*"?|"?[\s\p{Z}\x00]*$', "")
+            text = pc.replace_substring_regex(pc.cast(values, pa.string()), _PADDING, "")
         return Texts(codes, text.fill_null("").to_pylist())
 
     def dates(self, column: Column, clock: Column | None = None) -> Dates:
@@ -128,165 +92,97 @@ class Table:
         codes, values = self._distinct(column)
         with self._naming(column):
             stamps = parse_dates(values, self._options.date_format)
-            text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.cast(values, pa.string())))
-        unread = (stamps.wall == NO_DATE) & ~np.asarray(is_missing(text))
+        unread = stamps.wall == NO_DATE
+        unread[unread] = ~np.asarray(is_missing(tidy(values.filter(unread))))
         if unread.any():
             self._refuse_dates(column, np.flatnonzero(unread[codes]))
-        if zone := self._options.zone:
+        if zone := self._options.zone():
             stamps = stamps.in_zone(zone)
         if clock is None or stamps.utc is not None:
             return Dates(codes, stamps)
+
         clock_codes, clock_values = self._distinct(clock)
-        clocks = parse_clocks(clock_values)
-        if not (clocks > 0).any():
+        clocks = np.maximum(parse_clocks(clock_values), 0)
+        if not clocks.any():
             return Dates(codes, stamps)
         days = stamps.wall[codes]
-        moments = np.where(
-            days == NO_DATE, days, days - days % DAY + np.maximum(clocks, 0)[clock_codes]
-        )
+        moments = np.where(days == NO_DATE, days, days - days % DAY + clocks[clock_codes])
         encoded = pc.dictionary_encode(moments)
         return Dates(np.asarray(encoded.indices), Stamps(np.asarray(encoded.dictionary)))
 
-    def numbers(
-        self,
-        columns: list[Column],
-        rows: Callable[[], NDArray[np.bool_]],
-        lenient: tuple[str, ...] = (),
-    ) -> list[NDArray[np.float64]]:
-        """Columns of numbers, with NaN for what is missing.
+    def numbers(self, column: Column, dated: Dates | None) -> NDArray[np.float64]:
+        """A new array, with NaN for what is missing.
 
-        Any other text is an error on the ``rows`` that matter, unless its role is ``lenient``.
+        Other text is an error on the rows that are ``dated``, and missing without that argument.
         """
-        with self._naming(None):
-            parsed = parse_numbers(
-                [self._cells[column] for column in columns],
-                self._options.decimal,
-                doubt_points=self.sheets[0].separator == ";",
-            )
-        arrays = []
-        for column, (values, unread) in zip(columns, parsed, strict=True):
-            if unread is not None and column.role not in lenient and pc.any(unread).as_py():
-                for row in np.flatnonzero(unread.to_numpy() & rows())[:1]:
-                    raise self._bad_cell(
-                        column, row, "is not a number. Mend it, or leave it empty."
-                    )
-            arrays.append(values)
-        return list(thread_map(_to_numpy, arrays))
+        values, unread = self._numbers[column]
+        for row in unread:
+            if dated and dated.values.wall[dated.codes[row]] != NO_DATE:
+                raise self.bad_cell(column, row, "is not a number. Mend it, or leave it empty.")
+        return values
+
+    def bad_cell(self, column: Column, row: int, complaint: str) -> InputError:
+        cell = self._cell(column, row)[:80]
+        return InputError(f"{self.locate(row)}, column {column.label!r}: {cell!r} {complaint}")
+
+    @cached_property
+    def _numbers(self) -> dict[Column, _Numbers]:
+        chunks = {
+            column: self._chunks(column) for column in self.columns if column.kind == "number"
+        }
+        text = [
+            pa.chunked_array([chunk for chunk in own if chunk.type == pa.string()], pa.string())
+            for own in chunks.values()
+        ]
+        decimal = self._options.decimal or "."
+        if self._options.decimal is None and any(map(len, text)):
+            with naming(self.name):
+                decimal = decimal_mark(text, doubt_points=self._parts[0].sheet.separator == ";")
+
+        def parse(column: Column) -> _Numbers:
+            numbers, row = _Numbers(np.empty(len(self)), []), 0
+            with self._naming(column):
+                for chunk in chunks[column]:
+                    values, unread = parse_numbers(chunk, decimal)
+                    numbers.values[row : row + len(chunk)] = values.to_numpy(zero_copy_only=False)
+                    if unread is not None:
+                        numbers.unread.extend((row + np.flatnonzero(unread)).tolist())
+                    row += len(chunk)
+            return numbers
+
+        return dict(zip(chunks, thread_map(parse, chunks), strict=True))
 
     def _refuse_dates(self, column: Column, rows: NDArray[np.int64]) -> None:
-        """A row without a date is a note, a line of totals or a repeated header; or else a fault."""
-        numeric = [other for other in self.columns if other.kind == "number"]
-        suspect = np.full(len(rows), not numeric)
-        for other in numeric:
-            cells = pc.cast(self._cells[other].take(rows), pa.string())
-            suspect |= pc.match_substring_regex(cells, r"^\W*\d").fill_null(False).to_numpy()
-        for row in rows[suspect]:
-            texts = (
-                self._cells[other][row].as_py() for other in self.columns if other.kind != "number"
-            )
-            if not any(SUMMARY_ROW.match(str(text)) for text in texts):
-                remedy = "Mend it, or give the column's spelling, as in date_format='%d/%m/%Y'."
+        """A row with no date must be a note, a repeated header or a line of totals."""
+        if self._numbers:
+            rows = rows[
+                np.any([~np.isnan(own.values[rows]) for own in self._numbers.values()], axis=0)
+            ]
+        for row in rows.tolist():
+            if not any(SUMMARY_ROW.match(self._cell(other, row)) for other in self.columns):
+                remedy = "Mend it, or give the spelling, as in date_format='%d/%m/%Y'."
                 if self._options.date_format:
                     remedy = f"It does not fit date_format={self._options.date_format!r}."
-                raise self._bad_cell(column, row, f"is not a date. {remedy}")
+                raise self.bad_cell(column, row, f"is not a date. {remedy}")
 
     def _distinct(self, column: Column) -> tuple[NDArray[np.int32], pa.Array]:
         """Dates and symbols repeat, so only their distinct values are ever parsed."""
         with self._naming(column):
-            cells = pc.dictionary_encode(self._cells[column]).unify_dictionaries().combine_chunks()
+            cells = pc.dictionary_encode(pa.chunked_array(self._chunks(column))).combine_chunks()
         values = pa.concat_arrays([cells.dictionary, pa.nulls(1, cells.dictionary.type)])
-        return np.asarray(pc.cast(cells.indices, pa.int32()).fill_null(len(values) - 1)), values
+        codes = cells.indices.fill_null(len(values) - 1) if cells.null_count else cells.indices
+        return np.asarray(codes), values
 
-    def _bad_cell(self, column: Column, row: int, complaint: str) -> InputError:
-        cell = str(self._cells[column][row].as_py())[:80]
-        return InputError(f"{self.locate(int(row))}, column {column.label!r}: {cell!r} {complaint}")
+    def _chunks(self, column: Column) -> list[pa.Array]:
+        return [chunk for part in self._parts for chunk in part.cells[column].chunks]
 
-    def _naming(self, column: Column | None) -> AbstractContextManager[None]:
-        name = self.sheets[0].origin.name + (" and others" if len(self.sheets) > 1 else "")
-        return _naming(name if column is None else f"{name}, column {column.label!r}")
+    def _find(self, row: int) -> tuple[Part, int]:
+        number = int(self.bounds.searchsorted(row, "right")) - 1
+        return self._parts[number], int(row - self.bounds[number])
 
+    def _cell(self, column: Column, row: int) -> str:
+        part, own_row = self._find(row)
+        return str(part.cells[column][own_row].as_py())
 
-class _Part(NamedTuple):
-    sheet: Sheet
-    layout: Layout
-    cells: list[pa.ChunkedArray]
-
-
-def read_tables(
-    source: Source, find_layout: Callable[[Head], Layout], options: ReadOptions
-) -> tuple[list[Table], list[str]]:
-    """A table for each layout in the source, and the names of its files that hold no rows.
-
-    Files of one layout are parsed together, so one can show the order of day and month for all.
-    """
-    listed = entries(source, TextOptions(options.encoding, options.separator, options.decimal))
-    if not listed:
-        raise InputError("There is nothing to read. Give at least one file or frame.")
-    groups: dict[object, list[_Part]] = defaultdict(list)
-    empty = []
-    for entry, parts in zip(
-        listed, thread_map(partial(_read_entry, find_layout), listed), strict=True
-    ):
-        for part in parts:
-            groups[
-                part.layout.columns, part.sheet.separator, tuple(c.type for c in part.cells)
-            ].append(part)
-        if not parts:
-            empty.append(entry.name)
-    if not groups:
-        raise InputError(f"{empty[0]}: it is empty, or has a header and no rows. Export it again.")
-    return [Table(parts, options) for parts in groups.values()], empty
-
-
-def _read_entry(find_layout: Callable[[Head], Layout], entry: Entry) -> list[_Part]:
-    parts = []
-    with _naming(entry.name):
-        for sheet in entry.open():
-            if any(cell.strip() for row in sheet.head for cell in row):
-                with _naming(sheet.origin.name):
-                    layout = find_layout(sheet.head)
-                    cells = [
-                        _plain(*pair)
-                        for pair in zip(sheet.read(layout), layout.columns, strict=True)
-                    ]
-                if len(cells[0]):
-                    parts.append(_Part(sheet, layout, cells))
-    return parts
-
-
-def _plain(cells: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
-    """One type for text, whichever of Arrow's several the source used."""
-    coded = pa.types.is_dictionary(cells.type)
-    kind = cells.type.value_type if coded else cells.type
-    if kind in (pa.large_string(), pa.string_view(), pa.null(), pa.binary(), pa.large_binary()):
-        kind = pa.string()
-    if not coded:
-        return cells if kind == cells.type else cells.cast(kind)
-    if cells.type.value_type != kind or cells.type.index_type != pa.int32():
-        cells = cells.cast(pa.dictionary(pa.int32(), kind))
-    return cells.cast(kind) if column.kind == "number" else cells
-
-
-def _to_numpy(values: pa.ChunkedArray) -> NDArray[np.float64]:
-    # Always a copy, so that a later change to the user's frame cannot reach it.
-    return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks])
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    """Turn what goes wrong with a file into one message that starts with its name."""
-    try:
-        yield
-    except InputError as error:
-        if str(error).startswith(name):
-            raise
-        raise InputError(f"{name}: {error}") from None
-    except UnicodeError as error:
-        raise InputError(
-            f"{name}: it is not text in one encoding ({error}). If it is a table, set encoding='NAME'."
-        ) from None
-    except _DAMAGE as error:
-        detail = repr(str(error).partition("\n")[0][:200])
-        raise InputError(
-            f"{name}: it cannot be read: {detail}. Is it cut short or damaged?"
-        ) from None
+    def _naming(self, column: Column) -> AbstractContextManager[None]:
+        return naming(f"{self.name}, column {column.label!r}")

@@ -94,11 +94,9 @@ class _Sample:
         return covariance_eigen(rows.mT @ rows)[0]
 
     def scores(self) -> Array:
-        taps, folds = self.grid.taps[0][:16], np.arange(len(self.bars.dates), dtype=np.int32) // 30
-        arrays = map(
-            self.device.put, (taps, np.random.default_rng(0).standard_normal((3, 17)), folds)
-        )
-        taps, filters, folds = arrays
+        taps = self.device.put(self.grid.taps[0][:16])
+        filters = self.device.put(np.random.default_rng(0).standard_normal((3, 17)))
+        folds = self.device.put(np.arange(len(self.bars.dates), dtype=np.int32) // 30)
         return filter_scores(
             self.increments, taps, filters, folds, self.rows.date_ids, *self.placed
         )

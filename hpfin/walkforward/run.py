@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from hpfin.bars import LAGS, SHIFTS, Bars, Grid, read_bars, restrict
 from hpfin.bars.universe import is_column
-from hpfin.io import Source
 from hpfin.device import Device, choose_device
 from hpfin.errors import InputError, whole_number
+from hpfin.io import Source
 from hpfin.models import Penalty
 from hpfin.validation import Schedule, evaluate_dates
 from hpfin.walkforward.engine import refit_fold, run_folds
@@ -99,7 +99,10 @@ def walk_forward(
     with watch_compiler(partial(report, "compiling", 0, 0)):
         grid = None if fields is None else Grid.of(fields, lags, shifts)
         if not isinstance(bars, Bars):
-            bars, universe = read_bars(bars, fields=grid and grid.fields, universe=universe), None
+            bars, universe = (
+                read_bars(bars, fields=grid.fields if grid else None, universe=universe),
+                None,
+            )
         elif is_column(universe):
             raise InputError(
                 f"universe={universe!r} is no file, and Bars keep no other columns. For a "
@@ -137,12 +140,9 @@ def _run(
     # pandas keeps codes in the narrowest type that fits, so make them in it.
     date_codes = np.arange(len(by_date), dtype=np.min_scalar_type(-len(by_date) - 2))
     symbol_codes = rows.symbol_ids()[scored].astype(np.min_scalar_type(-len(bars.symbols) - 2))
-    index = pd.MultiIndex(
-        levels=[by_date.index, bars.symbols],
-        codes=[date_codes.repeat(np.diff(bounds)), device.get(symbol_codes)],
-        names=["date", "symbol"],
-        verify_integrity=False,
-    )
+    levels: list[Any] = [by_date.index, bars.symbols]
+    codes: list[Any] = [date_codes.repeat(np.diff(bounds)), device.get(symbol_codes)]
+    index = pd.MultiIndex(levels, codes, names=["date", "symbol"], verify_integrity=False)
     folds = fold_table(fitted, dates, rows.bounds, by_date, settings.penalty)
     features = {"fields": list(grid.fields), "lags": list(grid.lags), "shifts": list(grid.shifts)}
     result = WalkForward(
@@ -191,8 +191,8 @@ def _check_panel(bars: Bars, grid: Grid) -> None:
         )
     if (longest := int(np.diff(bars.offsets).max())) <= grid.depth:
         raise InputError(
-            f"Too few dates for one fold: features need {grid.depth + 1:,} bars of a symbol, and the "
-            f"longest has {longest:,}. Give a longer history, or lower lags or shifts."
+            f"Too few dates for one fold: features need {grid.depth + 1:,} bars of a symbol, "
+            f"and the longest has {longest:,}. Give a longer history, or lower lags or shifts."
         )
 
 

@@ -54,9 +54,7 @@ def _verdict(ic: MeanTest, spread: MeanTest) -> str:
         side = "more" if spread.mean > 0 else "less"
         return f"The top names earned significantly {side} than the bottom names, before costs."
     if ic.p < _LEVEL and ic.mean > 0:
-        return (
-            "The scores predict ranks, but the return spread is not significant: no profit shown."
-        )
+        return "The scores predict ranks, but the spread is not significant: no profit shown."
     return "No significant evidence that the scores predict ranks or returns."
 
 
@@ -64,7 +62,7 @@ def _data_notes(bars: Bars, depth: int) -> list[str]:
     notes = []
     if short := int((np.diff(bars.offsets) <= depth).sum()):
         notes.append(
-            f"Symbols with {depth} bars or fewer have no features and are not scored: {short:,} here."
+            f"Symbols with {depth} bars or fewer have no features, and are not scored: {short:,}."
         )
     return notes
 

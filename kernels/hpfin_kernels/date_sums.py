@@ -54,7 +54,7 @@ def _sum_rows(
         error += (scores[row] - labels[row]) * (scores[row] - labels[row])
 
         tied = np.float64(ties[row])
-        below = np.floor(score_ranks[row] * count - 0.5 * tied)
+        below = np.float64(np.int32(score_ranks[row] * count - 0.5 * tied))
         top = min(max(leg - (count - below - tied), 0.0), tied)
         bottom = min(max(leg - below, 0.0), tied)
         spread += np.divide(top - bottom, tied * leg) * returns[row]

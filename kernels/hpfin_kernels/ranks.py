@@ -27,9 +27,9 @@ _CROWDED = 24
 def percentile_ranks(values: Array, bounds: Array, *, count_ties: bool) -> tuple[Array, Array]:
     """Average rank / n within each date, and (else empty) how many values share each rank.
 
-    ``values`` holds no NaN and comes in one or more adjoining parts, each ordered by date: part ``p`` has
-    date ``d`` from ``bounds[p, d]`` to ``bounds[p, d + 1]``. A date is ranked over all its parts.
-    The first part starts at 0. Values beyond the last are ignored, and their results undefined.
+    ``values`` holds no NaN and comes in adjoining parts from 0, each ordered by date: part ``p``
+    has date ``d`` from ``bounds[p, d]`` to ``bounds[p, d + 1]``. A date is ranked over all its
+    parts. Values beyond the last part are ignored, and their results undefined.
     """
     xp = namespace(values)
     ranks = xp.empty(len(values))
@@ -80,10 +80,12 @@ def _ranks_cuda(ordered: Array, order: Array, bounds: Array, ranks: Array, ties:
                 ties[order[place]] = tied
 
 
-def _rank_dates(first: int, stop: int, most: int, *args: Array) -> None:
+def _rank_dates(
+    first: int, stop: int, most: int, values: Array, bounds: Array, ranks: Array, ties: Array
+) -> None:
     unsorted, ordered = ((np.empty(most), np.empty(most, np.int64)) for _ in range(2))
     buckets = (np.empty(most, np.int32), np.empty(_BUCKETS * most, np.int32))
-    _ranks_cpu(first, stop, *args, unsorted, buckets, ordered)
+    _ranks_cpu(first, stop, values, bounds, ranks, ties, unsorted, buckets, ordered)
 
 
 @cpu_driver()

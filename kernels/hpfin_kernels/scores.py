@@ -62,8 +62,8 @@ def _eight(values: Array, at: int) -> tuple[Array, ...]:
 
 
 @shared
-def _apply_taps(series: Array, reach: tuple[int, ...], w: tuple[float, ...], bar: int) -> float:
-    total: float = w[0] * series[unsigned(bar + reach[0])]
+def _apply_taps(series: Array, reach: tuple[int, ...], w: tuple[float, ...], bar: int) -> Array:
+    total = w[0] * series[unsigned(bar + reach[0])]
     total += w[1] * series[unsigned(bar + reach[1])]
     total += w[2] * series[unsigned(bar + reach[2])]
     total += w[3] * series[unsigned(bar + reach[3])]

@@ -1,0 +1,85 @@
+"""From a loaded ``Bars`` to ``.scores``, host to host."""
+
+import os
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+import hpfin
+from benchmarks.conftest import timed
+from benchmarks.peers import numpy_walk_forward
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+def scores(bars, device, **settings):
+    # A new Bars each time, so that the data check is timed too and not taken from its cache.
+    return hpfin.walk_forward(replace(bars), device=device, **settings).scores
+
+
+@pytest.fixture(scope="module")
+def small():
+    return hpfin.simulate_market(100, 2520, ragged=0, missing=0)
+
+
+@pytest.fixture(scope="module")
+def peer(small):
+    return timed(lambda: numpy_walk_forward(small), rounds=2)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_100_by_2520(measure, report, small, peer, device):
+    seconds, ours = measure(lambda: scores(small, device), rounds=50)
+    np.testing.assert_allclose(ours, peer[1], rtol=0, atol=1e-9)
+    report("seconds", seconds)
+    report("seconds of NumPy and scikit-learn", peer[0])
+    report("times as fast", peer[0] / seconds, "500 or more")
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("panel", ["ragged", "complete"])
+def test_5000_by_5040(measure, report, small, peer, device, panel):
+    shape = {"ragged": 0.5, "missing": 0.07} if panel == "ragged" else {"ragged": 0, "missing": 0}
+    bars = hpfin.simulate_market(5000, 5040, **shape)
+    seconds, ours = measure(lambda: scores(bars, device), rounds=5)
+    report("seconds", seconds, "0.25 on an H100" if device == "cuda" else "")
+    # The peer's grid would not fit. Its time a bar would only grow here, with twice the folds.
+    report("times as fast a bar", peer[0] / len(small) * len(bars) / seconds, "500 or more")
+
+    tracemalloc.start()
+    on_cpu = scores(bars, "cpu")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_allclose(ours, on_cpu, rtol=0, atol=1e-9)
+    if device == "cpu":
+        report("extra memory / price arrays", peak / (4 * 8 * len(bars)), "under 3")
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_daily_refits(measure, report, device):
+    """On the S&P 500 file where it is at hand, and else on a simulated market of its size."""
+    shared = Path(os.environ.get("HPFIN_SHARED", Path(__file__).parents[2] / "shared"))
+    real = shared / "data/bars/us_sp500_daily.parquet"
+    bars = (
+        hpfin.read_bars(real)
+        if real.exists() and device == "cpu"
+        else hpfin.simulate_market(500, 4325)
+    )
+    seconds, ours = measure(lambda: scores(bars, device, step=1), rounds=2)
+    dates = ours.index.levels[0]
+    np.testing.assert_allclose(ours.loc[dates[370]], scores(bars, "cpu").loc[dates[370]], atol=1e-9)
+
+    rows = np.random.default_rng(0).standard_normal((1000, 139))
+    matrix = rows.T @ rows
+
+    def decompositions(threads):
+        with threadpool_limits(threads):
+            return timed(lambda: [np.linalg.eigh(matrix)[0] for _ in dates])[0]
+
+    floor = min(decompositions(1), decompositions(None))
+    report(f"seconds for {len(dates):,} folds", seconds)
+    report("time / as many eigh calls", seconds / floor, "2 or less")

@@ -1,0 +1,46 @@
+import json
+import re
+from importlib.util import find_spec
+
+import pytest
+
+from hpfin.studies.doctor import check_kernels
+from hpfin_kernels import cuda_runtime
+from hpfin_kernels.dispatch import CudaDriver
+from hpfin_kernels.probe import probe
+
+
+def numba_type(argument):
+    if isinstance(argument, int):
+        return "int64"
+    return f"{argument.dtype}[{':, ' * (argument.ndim - 1)}::1]"
+
+
+@pytest.mark.cuda
+def test_doctor_runs_every_kernel_and_each_compiles_without_spills(cuda, monkeypatch, python):
+    launched, launch = set(), cuda_runtime.launch
+
+    def record(driver, blocks, args):
+        launched.add(
+            (driver.__module__, driver.__name__, f"void({', '.join(map(numba_type, args))})")
+        )
+        launch(driver, blocks, args)
+
+    monkeypatch.setattr(cuda_runtime, "launch", record)
+    with cuda.active():
+        probe(cuda.xp)
+    assert [check for check in check_kernels(cuda) if not check.passed] == []
+    # One signature each: a second would mean compiling again at run time.
+    declared = [driver.function.__name__ for driver in CudaDriver.declared]
+    assert sorted(name for _, name, _ in launched) == sorted(declared)
+
+    if find_spec("numba_cuda") is None:
+        pytest.skip("compiling needs the cuda-compiler extra")
+    done = python("-m", "tests.compile_cuda", json.dumps(sorted(launched)))
+    assert done.returncode == 0, done.stderr
+    reports = json.loads(done.stdout)
+    assert len(reports) == len(declared)
+    for kernel, report in reports.items():
+        local_memory = re.findall(r"(\d+) bytes (?:stack frame|spill)", report)
+        assert set(local_memory) == {"0"}, f"{kernel}\n{report}"
+        assert int(re.search(r"Used (\d+) registers", report)[1]) <= 128, f"{kernel}\n{report}"
