@@ -16,6 +16,5 @@ if __name__ == "__main__":
     for name, column in zip(
         ("rank IC", "spread", "plain t-test of the IC"), np.array(p_values).T, strict=True
     ):
-        print(
-            f"{name}: p < 0.05 in {np.sum(column < 0.05) / runs:.2%} of {runs:,} runs ({np.isnan(column).sum()} had no p)"
-        )
+        share, untested = np.mean(column < 0.05), np.isnan(column).sum()
+        print(f"{name}: p < 0.05 in {share:.2%} of {runs:,} runs ({untested} had no p)")

@@ -35,7 +35,7 @@ def find_layout(request: Request, head: Head) -> Layout:
     if dated and not above:
         return _headerless(request, head, dated[0])
     header = max(above, key=lambda at: (len(NAMES.find(head[at])), at), default=0)
-    if wide := _wide(request, head[header], header, [head[at] for at in dated]):
+    if above and (wide := _wide(request, head[header], header, [head[at] for at in dated])):
         return wide
     raise request.no_column("close", head[header])
 
@@ -125,17 +125,21 @@ def _stacked(request: Request, head: Head, header: int) -> Layout | None:
 def _wide(
     request: Request, names: Sequence[str], header: int, data: list[Sequence[str]]
 ) -> Layout | None:
-    """A date and then a close for each symbol; unless it is a table of bars that lacks its close."""
+    """A date and then a close for each symbol, unless these are bars that lack their close."""
     roles = request.roles(names)
-    dated = roles.get("date") or roles.get("time")
-    date = dated[0] if dated else 0
-    if not data or not (
-        dated or _UNNAMED.fullmatch(plain_name(names[0])) or roles.get("symbol") == [0]
-    ):
-        return None
     kinds = [
         {cell_kind(row[at]) for row in data if at < len(row)} - {None} for at in range(len(names))
     ]
+    named = [*roles.get("date", ()), *roles.get("time", ())]
+    date = kinds.index({"date"}) if {"date"} in kinds else next(iter(named), 0)
+    # Under a date with an unknown name, the other columns are more likely unknown fields.
+    known = (
+        date in named
+        or _UNNAMED.fullmatch(plain_name(names[date]))
+        or roles.get("symbol") == [date]
+    )
+    if not (data and known):
+        return None
     # LOW and OPEN are tickers, but HIGH and VOLUME are not.
     if {"high", "volume"} & roles.keys() or CLOSES & request.chosen.keys():
         return None

@@ -32,10 +32,13 @@ class Ledger:
         )
         symbol_maps = [self.symbols.get_indexer(pd.Index(own)).astype(np.int32) for own in names]
         self.date_ids = _joined(
-            [gather(ids, part.dates.codes) for ids, part in zip(date_maps, parts, strict=True)]
+            [_recoded(ids, part.dates.codes) for ids, part in zip(date_maps, parts, strict=True)]
         )
         self.symbol_ids = _joined(
-            [gather(ids, part.symbols.codes) for ids, part in zip(symbol_maps, parts, strict=True)]
+            [
+                _recoded(ids, part.symbols.codes)
+                for ids, part in zip(symbol_maps, parts, strict=True)
+            ]
         )
         self.labels = {role: label for part in parts for role, label in part.labels.items()}
         roles = dict.fromkeys(role for part in parts for role in part.values)
@@ -130,3 +133,9 @@ def _values(part: Records, role: str) -> NDArray[np.float64]:
 
 def _joined(arrays: list[NDArray[Scalar]]) -> NDArray[Scalar]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _recoded(ids: NDArray[np.int32], codes: NDArray[np.int32]) -> NDArray[np.int32]:
+    """``ids[codes]``. A sorted file's codes are right as they stand, but for the one for blanks."""
+    kept = int(codes.max(initial=-1)) + 1
+    return codes if np.array_equal(ids[:kept], np.arange(kept)) else gather(ids, codes)

@@ -36,7 +36,8 @@ NAMES = Names(
         "adj_high": "adj_high adjusted_high high_adj",
         "adj_low": "adj_low adjusted_low low_adj",
         # A bare "factor" is left out: qlib's prices already include theirs.
-        "adj_factor": "adj_factor adjustment_factor adjust_factor s_dq_adjfactor 复权因子 后复权因子",
+        "adj_factor": """adj_factor adjustment_factor adjust_factor s_dq_adjfactor 复权因子
+            后复权因子""",
         "adj_divisor": "cfacpr dly_cum_fac_pr ajexdi",
         "return": "ret dly_ret",
         "delisting_return": "dlret",

@@ -18,7 +18,7 @@ from hpfin.bars.spellings import merge_spellings
 from hpfin.bars.universe import is_column, restrict
 from hpfin.errors import InputError, listed
 from hpfin.io import ReadOptions, Source, read_tables
-from hpfin_kernels.layout import gather
+from hpfin_kernels.layout import count_keys, gather
 
 
 def read_bars(
@@ -83,9 +83,9 @@ def read_bars(
         ledger.drop(ledger.values.pop("series") == 0, "series other than EQ")
     _drop_blank_twins(ledger)
     ledger.sort()
-    usable = {role: int(np.count_nonzero(values > 0)) for role, values in ledger.values.items()}
+    given = dict(ledger.values)
     adjusted_by = adjust_prices(ledger)
-    _drop_unpriced(ledger, usable)
+    _drop_unpriced(ledger, given)
 
     summary = {
         "source": str(source) if isinstance(source, str | os.PathLike) else ledger.name,
@@ -151,13 +151,17 @@ def _drop_blank_twins(ledger: Ledger) -> None:
             ledger.drop(ledger.values["close"] <= 0, "non-positive price")
 
 
-def _drop_unpriced(ledger: Ledger, usable: Mapping[str, int]) -> None:
+def _drop_unpriced(ledger: Ledger, given: Mapping[str, NDArray[np.float64]]) -> None:
+    """``given`` has the columns as they were before adjusting."""
     before = len(ledger)
     for field in (field for field in FIELDS if field in ledger.values):
         prices = ledger.values[field]
         if not (prices.min(initial=1) > 0 and prices.max(initial=1) < np.inf):
             ledger.drop(~np.isfinite(prices), "missing price")
             ledger.drop(ledger.values[field] <= 0, "non-positive price")
+    if len(ledger) > before / 2:
+        return
+    usable = {role: int(np.count_nonzero(values > 0)) for role, values in given.items()}
     if not usable["close"]:
         raise InputError(
             f"{ledger.name}: no row has a date and a positive price in column "
@@ -171,8 +175,8 @@ def _drop_unpriced(ledger: Ledger, usable: Mapping[str, int]) -> None:
         kept = ",".join(field for field in FIELDS if usable.get(field, 0) > usable[role])
         raise InputError(
             f"{ledger.name}: column {ledger.labels[role]!r} is empty or not positive on "
-            f"{before - usable[role]:,} of {before:,} rows, which would all be dropped. Read without "
-            f"it, with {f'fields={kept!r}' if role in FIELDS else 'adjust=False'}."
+            f"{before - usable[role]:,} of {before:,} rows, which would all be dropped. "
+            f"Read without it, with {f'fields={kept!r}' if role in FIELDS else 'adjust=False'}."
         )
 
 
@@ -180,8 +184,7 @@ def _to_bars(ledger: Ledger, summary: dict[str, object]) -> Bars:
     """Dates and symbols that lost all their rows leave the calendar and the universe."""
     offsets, values = ledger.offsets(), ledger.values
     present = np.diff(offsets) > 0
-    traded = np.zeros(len(ledger.calendar), dtype=np.bool_)
-    traded[ledger.date_ids] = True
+    traded = count_keys(ledger.date_ids, len(ledger.calendar)) > 0
     date_ids: NDArray[np.int32] = ledger.date_ids
     if not traded.all():
         date_ids = gather(np.cumsum(traded, dtype=np.int32) - 1, date_ids)

@@ -106,8 +106,9 @@ def _already_adjusted(
             kept[field] = places[f"adj_{field}"]
         elif field in places and field not in unused:
             raise InputError(
-                f"it has an adjusted close but no plain one, so its {field} cannot be adjusted. Set "
-                f"fields='close'; or, if all are adjusted, columns='close={row[places['adj_close']]}'."
+                f"it has an adjusted close but no plain one, so its {field} cannot be adjusted. "
+                "Set fields='close'; or, if all its prices are adjusted, "
+                f"columns='close={row[places['adj_close']]}'."
             )
     return kept
 

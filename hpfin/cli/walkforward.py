@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import hpfin
-from hpfin.cli.options import whole_numbers, device_option, reading_options, take_reading_options
+from hpfin.cli.options import device_option, reading_options, take_reading_options, whole_numbers
 from hpfin.cli.terminal import number, say, say_table, show_progress
 
 if TYPE_CHECKING:

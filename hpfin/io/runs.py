@@ -7,7 +7,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import metadata
 from pathlib import Path
@@ -32,7 +32,8 @@ def run_folder(out: Path) -> Iterator[Path]:
     It is made at once, so that a bad ``out`` is refused before the work and not after it.
     """
     target = out.resolve()
-    draft = target.with_name(f".hpfin-{uuid.uuid4().hex[:8]}.partial")
+    draft = target.parent / f".hpfin-{uuid.uuid4().hex[:8]}.partial"
+    made = [folder for folder in draft.parents if not os.path.lexists(folder)]
     try:
         if target.exists() and (
             not target.is_dir() or any(target.iterdir()) or target == Path.cwd()
@@ -55,6 +56,9 @@ def run_folder(out: Path) -> Iterator[Path]:
         ) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):  # after a success, they are not empty
+            for folder in made:
+                folder.rmdir()
 
 
 def default_folder(command: str) -> Path:

@@ -2,26 +2,15 @@
 
 from abc import ABC, abstractmethod
 from ast import literal_eval
-from dataclasses import dataclass
-from pathlib import PurePath
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hpfin.io.layout import Head, Layout
+from hpfin.io.sources import Origin
 
 _HEAD_ROWS = 3
-
-
-@dataclass(frozen=True)
-class Origin:
-    name: str
-    """For messages."""
-    path: PurePath | None = None
-    """Without the extensions. It may hold the symbol or the date."""
-    symbol: str | None = None
-    """The key of a frame in a mapping."""
 
 
 class Sheet(ABC):

@@ -1,25 +1,19 @@
-"""From what a user names or passes to sheets: files, folders, globs, archives and frames."""
+"""From what a user names or passes to its files and frames: folders, globs and archives."""
 
-import csv
 import glob
-import io
 import lzma
 import os
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePath
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.feather
 
 from hpfin.errors import InputError
-from hpfin.io.delimited import TextSheet
-from hpfin.io.options import ReadOptions
-from hpfin.io.sheets import ArrowSheet, FrameSheet, Origin, ParquetSheet, Sheet
+from hpfin.io.faults import naming
 
 
 class ArrowStream(Protocol):
@@ -30,145 +24,122 @@ class ArrowStream(Protocol):
 
 Source: TypeAlias = (
     "str | os.PathLike[str] | pd.DataFrame | pd.Series[Any] | ArrowStream | Sequence[Source]"
-    " | Mapping[str, Source]"
+    " | Mapping[Any, pd.DataFrame | pd.Series[Any] | ArrowStream]"
 )
 
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 _TABLES = {".csv", ".tsv", ".txt", ".tab", ".dat", ".parquet", ".pq", ".feather", ".arrow"}
-_EXTENSIONS = {*_CODECS, ".xz", ".zip", *_WORKBOOKS, *_TABLES}
+_EXTENSIONS = {*_CODECS, ".xz", ".zip", *WORKBOOKS, *_TABLES}
+# Smaller files are read faster than they are mapped.
+_MAPPED_BYTES = 1 << 22
 
 
-@dataclass(frozen=True)
-class Entry:
-    """Something that opens as one or more sheets."""
-
+class Origin(NamedTuple):
     name: str
-    open: Callable[[], Iterator[Sheet]]
+    """For messages."""
+    path: PurePath | None = None
+    """Without the extensions. It may hold the symbol or the date."""
+    symbol: str | None = None
+    """The key of a frame in a mapping."""
 
 
-def entries(source: Source, options: ReadOptions) -> list[Entry]:
-    """Everything that the source names, in a fixed order. Nothing is read yet."""
+class File(NamedTuple):
+    origin: Origin
+    suffix: str
+    size: int
+    """As stored."""
+    load: Callable[[], pa.Buffer]
+    """Its bytes, decompressed."""
+
+
+class Frame(NamedTuple):
+    origin: Origin
+    data: pd.DataFrame | ArrowStream
+
+
+def expand(source: Source) -> list[File | Frame]:
+    """Everything that the source names, in a fixed order."""
     if isinstance(source, str | os.PathLike):
-        return [
-            Entry(str(path), partial(_open_file, str(path), path, partial(_map, path), options))
-            for path in list_files(source)
-        ]
+        files: list[File | Frame] = []
+        for path in list_files(source):
+            name, size = str(path), path.stat().st_size
+            files += _unpack(name, path, size, partial(_load, name, size))
+        return files
     if isinstance(source, Mapping):
-        return [_frame_entry(frame, f"frame {key!r}", str(key)) for key, frame in source.items()]
+        return [
+            _frame(Origin(f"frame {key!r}", symbol=str(key)), data) for key, data in source.items()
+        ]
     if isinstance(source, list | tuple):
-        return [entry for item in source for entry in entries(item, options)]
-    return [_frame_entry(source, "the frame", None)]
+        return [found for item in source for found in expand(item)]
+    return [_frame(Origin("the frame"), source)]
 
 
 def list_files(source: "str | os.PathLike[str]") -> list[Path]:
     """The file itself, or the tables in a folder and below it, or those that match a glob."""
-    path = Path(source).expanduser()
-    if path.is_file():
-        return [path]
-    matches = [path] if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    files = set()
-    for match in matches:
-        if match.is_dir():
-            files |= {
-                file
-                for file in match.rglob("*")
-                if _is_table(file.relative_to(match)) and file.is_file()
-            }
-        elif _is_table(PurePath(match.name)):
-            files.add(match)
-    if not files or not str(source):
-        cause = "the folder holds no tables" if path.is_dir() else "there is no such file"
+    named = os.path.expanduser(source)  # Path("") would mean this folder
+    if os.path.isfile(named):
+        return [Path(named)]
+    is_folder = os.path.isdir(named)
+    files: set[str] = set()
+    for match in [named] if is_folder else glob.glob(named, recursive=True):
+        # Hidden files and folders do not match **.
+        below = glob.glob(f"{glob.escape(match)}/**", recursive=True)
+        files.update(filter(_is_table, [match, *below]))
+    if not files:
+        cause = "the folder holds no tables" if is_folder else "there is no such file"
         raise InputError(
             f"{source}: {cause}. Name a CSV, Parquet, Feather or xlsx file, or a folder of them."
         )
-    return sorted(files)
+    return [path for path in map(Path, sorted(files)) if path.is_file()]
 
 
-def _is_table(path: PurePath) -> bool:
-    hidden = any(part.startswith((".", "__", "~$")) for part in path.parts)
-    prose = path.stem.lower() in ("readme", "license", "licence")
-    return path.suffix.lower() in _EXTENSIONS and not hidden and not prose
+def _is_table(path: str) -> bool:
+    stem, dot, extension = path.replace(os.sep, "/").rpartition("/")[2].lower().rpartition(".")
+    other = stem.startswith((".", "~$")) or stem in ("readme", "license", "licence")
+    return dot + extension in _EXTENSIONS and not other
 
 
-def _frame_entry(frame: object, name: str, symbol: str | None) -> Entry:
-    origin = Origin(name, symbol=symbol)
-    if isinstance(frame, pd.Series):
-        frame = frame.to_frame("close" if frame.name is None else frame.name)
-    if isinstance(frame, pd.DataFrame):
-        return Entry(name, lambda: iter([FrameSheet(origin, frame)]))
-    if hasattr(frame, "__arrow_c_stream__"):
-        return Entry(name, lambda: iter([ArrowSheet(origin, pa.table(frame))]))
+def _frame(origin: Origin, data: object) -> Frame:
+    if isinstance(data, pd.Series):
+        data = data.to_frame("close" if data.name is None else data.name)
+    if isinstance(data, pd.DataFrame) or hasattr(data, "__arrow_c_stream__"):
+        return Frame(origin, data)
     raise InputError(
-        f"Cannot read a {type(frame).__name__}. Give a path, a folder, a glob, a list of them, or "
-        "a pandas, Polars or Arrow table."
+        f"Cannot read a {type(data).__name__}. Give a path, a folder, a glob, a list of them, or a "
+        "pandas, Polars or Arrow table."
     )
 
 
-def _map(path: Path) -> pa.Buffer:
-    with pa.memory_map(str(path)) as file:
-        return file.read_buffer()
+def _load(path: str, size: int) -> pa.Buffer:
+    if size < _MAPPED_BYTES:
+        with open(path, "rb", buffering=0) as small:
+            return pa.py_buffer(small.read())
+    with pa.memory_map(path) as large:
+        return large.read_buffer()
 
 
-def _open_file(
-    name: str, path: PurePath, load: Callable[[], pa.Buffer], options: ReadOptions
-) -> Iterator[Sheet]:
+def _unpack(name: str, path: PurePath, size: int, load: Callable[[], pa.Buffer]) -> Iterator[File]:
     suffix = path.suffix.lower()
     stem = path.with_suffix("") if suffix in _EXTENSIONS else path
     if suffix in _CODECS:
-        yield from _open_file(
-            name, stem, lambda: pa.input_stream(load(), _CODECS[suffix]).read_buffer(), options
+        yield from _unpack(
+            name, stem, size, lambda: pa.input_stream(load(), _CODECS[suffix]).read_buffer()
         )
     elif suffix == ".xz":
-        yield from _open_file(name, stem, lambda: pa.py_buffer(lzma.decompress(load())), options)
+        yield from _unpack(name, stem, size, lambda: pa.py_buffer(lzma.decompress(load())))
     elif suffix == ".zip":
-        archive = zipfile.ZipFile(pa.BufferReader(load()))
-        for member in sorted(filter(_is_table, map(PurePath, archive.namelist()))):
-            unzip = partial(_unzip, archive, member.as_posix())
-            yield from _open_file(f"{name}/{member}", stem / member, unzip, options)
-    elif suffix in _WORKBOOKS:
-        yield from _open_workbook(name, stem, load(), options)
+        with naming(name):
+            archive = zipfile.ZipFile(pa.BufferReader(load()))
+        for member in sorted(filter(_is_table, archive.namelist())):
+            unzip, size = partial(_unzip, archive, member), archive.getinfo(member).file_size
+            yield from _unpack(f"{name}/{member}", stem / member, size, unzip)
     else:
-        data, origin = load(), Origin(name, stem)
-        magic = data[:6].to_pybytes()
-        if magic.startswith(b"PAR1"):
-            yield ParquetSheet(origin, data)
-        elif magic == b"ARROW1":
-            yield ArrowSheet(origin, pyarrow.feather.read_table(pa.BufferReader(data)))
-        else:
-            yield TextSheet(origin, data, load, options)
+        yield File(Origin(name, stem), suffix, size, load)
 
 
 def _unzip(archive: zipfile.ZipFile, member: str) -> pa.Buffer:
-    return pa.py_buffer(archive.read(member))
-
-
-def _open_workbook(
-    name: str, stem: PurePath, data: pa.Buffer, options: ReadOptions
-) -> Iterator[Sheet]:
-    """Each sheet that holds a table goes on as CSV text, so that one parser serves both."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {
-            title: book.get_sheet_by_name(title).to_python(False) for title in book.sheet_names
-        }
-    except CalamineError as error:
+        return pa.py_buffer(archive.read(member))
+    except RuntimeError as error:  # encrypted, or compressed in a way that Python lacks
         raise OSError(error) from error
-    sheets = {title: rows for title, rows in sheets.items() if rows and len(rows[0]) > 1}
-    for title, rows in sheets.items():
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_workbook_cell, row) for row in rows)
-        load = partial(pa.py_buffer, text.getvalue().encode())
-        origin = Origin(f"{name}, sheet {title!r}", stem / title if len(sheets) > 1 else stem)
-        yield TextSheet(origin, load(), load, replace(options, encoding="utf8", separator=","))
-
-
-def _workbook_cell(cell: object) -> str:
-    # A workbook stores every number as a float, including symbols such as 600000.
-    return (
-        str(int(cell))
-        if isinstance(cell, float) and cell.is_integer()
-        else str(cell).replace("\n", " ")
-    )

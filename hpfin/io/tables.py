@@ -22,11 +22,11 @@ _PADDING = r'^[\s\p{Z}\x00]*"?|"?[\s\p{Z}\x00]*$'
 
 
 class Part(NamedTuple):
-    """What was read of one sheet."""
+    """What was read of one or more sheets, and how many rows each gave."""
 
-    sheet: Sheet
+    sheets: list[Sheet]
     layout: Layout
-    rows: int
+    rows: list[int]
     cells: dict[Column, pa.ChunkedArray]
 
 
@@ -57,9 +57,12 @@ class Table:
 
     def __init__(self, parts: list[Part], options: ReadOptions) -> None:
         self._parts, self._options = parts, options
-        self.columns, self.origins = parts[0].layout.columns, [part.sheet.origin for part in parts]
-        self.name = self.origins[0].name + (" and others" if len(parts) > 1 else "")
-        self.bounds = np.cumsum([0, *(part.rows for part in parts)])
+        self.columns, self.origins = (
+            parts[0].layout.columns,
+            [sheet.origin for part in parts for sheet in part.sheets],
+        )
+        self.name = self.origins[0].name + (" and others" if len(self.origins) > 1 else "")
+        self.bounds = np.cumsum([0, *(rows for part in parts for rows in part.rows)])
         """Sheet ``s`` has rows ``bounds[s]`` to ``bounds[s + 1]``."""
 
     def __len__(self) -> int:
@@ -70,8 +73,9 @@ class Table:
 
     def locate(self, row: int) -> str:
         """The file and line of a row."""
-        part, own_row = self._find(row)
-        return part.sheet.locate(part.layout, own_row)
+        part, row = self._find(row)
+        sheet, row = _split_row(part.rows, row)
+        return part.sheets[sheet].locate(part.layout, row)
 
     def release(self) -> None:
         """Free the cells. Rows can still be located."""
@@ -137,7 +141,7 @@ class Table:
         decimal = self._options.decimal or "."
         if self._options.decimal is None and any(map(len, text)):
             with naming(self.name):
-                decimal = decimal_mark(text, doubt_points=self._parts[0].sheet.separator == ";")
+                decimal = decimal_mark(text, doubt_points=self._parts[0].sheets[0].separator == ";")
 
         def parse(column: Column) -> _Numbers:
             numbers, row = _Numbers(np.empty(len(self)), []), 0
@@ -171,14 +175,15 @@ class Table:
             cells = pc.dictionary_encode(pa.chunked_array(self._chunks(column))).combine_chunks()
         values = pa.concat_arrays([cells.dictionary, pa.nulls(1, cells.dictionary.type)])
         codes = cells.indices.fill_null(len(values) - 1) if cells.null_count else cells.indices
-        return np.asarray(codes), values
+        # A copy, since the codes of a user's categorical column may be changed later.
+        return np.array(codes), values
 
     def _chunks(self, column: Column) -> list[pa.Array]:
         return [chunk for part in self._parts for chunk in part.cells[column].chunks]
 
     def _find(self, row: int) -> tuple[Part, int]:
-        number = int(self.bounds.searchsorted(row, "right")) - 1
-        return self._parts[number], int(row - self.bounds[number])
+        number, row = _split_row([sum(part.rows) for part in self._parts], row)
+        return self._parts[number], row
 
     def _cell(self, column: Column, row: int) -> str:
         part, own_row = self._find(row)
@@ -186,3 +191,10 @@ class Table:
 
     def _naming(self, column: Column) -> AbstractContextManager[None]:
         return naming(f"{self.name}, column {column.label!r}")
+
+
+def _split_row(sizes: list[int], row: int) -> tuple[int, int]:
+    """Which of some consecutive stretches holds a row, and where in it."""
+    starts = np.cumsum([0, *sizes])
+    number = int(starts.searchsorted(row, "right")) - 1
+    return number, int(row - starts[number])

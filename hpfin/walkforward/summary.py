@@ -62,7 +62,7 @@ def _data_notes(bars: Bars, depth: int) -> list[str]:
     notes = []
     if short := int((np.diff(bars.offsets) <= depth).sum()):
         notes.append(
-            f"Symbols with {depth} bars or fewer have no features, and are not scored: {short:,}."
+            f"Symbols with {depth} bars or fewer lack features and are not scored: {short:,}."
         )
     return notes
 

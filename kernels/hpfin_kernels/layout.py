@@ -19,15 +19,25 @@ def group_slots(keys: Array, groups: int) -> tuple[Array, Array]:
         return slots, xp.searchsorted(keys[order], xp.arange(groups + 1, dtype=keys.dtype))
 
     parts = _parts(len(keys))
-    shares = len(parts)
-    counts = np.zeros((shares, groups), dtype=np.int64)
-    for_shares(lambda share: _count_cpu(keys[parts[share]], counts[share]), shares)
+    counts = _count_parts(keys, groups, parts)
     bounds = np.concatenate(([0], counts.sum(axis=0).cumsum()))
     cursors = bounds[:-1] + counts.cumsum(axis=0) - counts
     for_shares(
-        lambda share: _place_cpu(keys[parts[share]], cursors[share], slots[parts[share]]), shares
+        lambda share: _place_cpu(keys[parts[share]], cursors[share], slots[parts[share]]),
+        len(parts),
     )
     return slots, bounds
+
+
+def count_keys(keys: Array, groups: int) -> Array:
+    """On the host, ``np.bincount`` without its copy to 64 bits."""
+    return _count_parts(keys, groups, _parts(len(keys))).sum(axis=0)
+
+
+def _count_parts(keys: Array, groups: int, parts: list[slice]) -> Array:
+    counts = np.zeros((len(parts), groups), dtype=np.int64)
+    for_shares(lambda share: _count_cpu(keys[parts[share]], counts[share]), len(parts))
+    return counts
 
 
 @cpu_driver()

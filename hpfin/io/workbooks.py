@@ -1,0 +1,52 @@
+"""Spreadsheet files. Each sheet goes on as CSV text, so that one parser serves both."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
+
+from hpfin.io.delimited import TextSheet
+from hpfin.io.layout import is_data
+from hpfin.io.options import ReadOptions
+from hpfin.io.sources import File, Origin
+
+_ROWS_SEARCHED = 60
+
+
+def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
+    """The sheets that hold data. Of several, each is named by its title."""
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.load()))
+        sheets = {
+            title: [
+                list(map(_text, row))
+                for row in book.get_sheet_by_name(title, load_merged_cells=False).to_python(False)
+            ]
+            for title in book.sheet_names
+        }
+    except CalamineError as error:
+        raise OSError(error) from error
+    sheets = {
+        title: rows
+        for title, rows in sheets.items()
+        if sum(map(is_data, rows[:_ROWS_SEARCHED])) > (len(sheets) > 1)
+    }
+    for title, rows in sheets.items():
+        text = io.StringIO()
+        csv.writer(text).writerows(rows)
+        load, (name, path, _) = partial(pa.py_buffer, text.getvalue().encode()), file.origin
+        origin = Origin(
+            f"{name}, sheet {title!r}", path / title if path and len(sheets) > 1 else path
+        )
+        yield TextSheet(origin, load(), load, replace(options, encoding="utf8", separator=","))
+
+
+def _text(cell: object) -> str:
+    # A workbook stores every number as a float, including symbols such as 600000.
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return " ".join(str(cell).splitlines())
