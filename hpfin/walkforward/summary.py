@@ -78,8 +78,8 @@ def _model_notes(settings: Settings, folds: pd.DataFrame, ic: MeanTest) -> list[
         )
     if flat.any():
         note = (
-            f"{flat.sum():,} of {len(flat):,} folds kept no coefficient, so their scores are equal: "
-            "no IC and no position."
+            f"{flat.sum():,} of {len(flat):,} folds kept no coefficient, so their scores are "
+            "equal: no IC and no position."
         )
         useful = folds["alpha_max"].to_numpy()[flat].min()
         if useful > 0:
