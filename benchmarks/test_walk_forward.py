@@ -12,6 +12,8 @@ from threadpoolctl import threadpool_limits
 import hpfin
 from benchmarks.conftest import timed
 from benchmarks.peers import numpy_walk_forward
+from hpfin.device import choose_device
+from hpfin_kernels.eigen import covariance_eigen
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
@@ -83,3 +85,24 @@ def test_daily_refits(measure, report, device):
     floor = min(decompositions(1), decompositions(None))
     report(f"seconds for {len(dates):,} folds", seconds)
     report("time / as many eigh calls", seconds / floor, "2 or less")
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("folds", [13, 256])
+def test_eigen_solvers_on_the_card(measure, report, folds):
+    """The batched solver that folds use, against its alternatives."""
+    device = choose_device("cuda")
+    rows = np.random.default_rng(0).standard_normal((folds, 1000, 139))
+    host = rows.mT @ rows
+    with device.active():
+        stack, linalg = device.put(host), device.xp.linalg
+        seconds, values = measure(lambda: device.get(covariance_eigen(stack)[0]), rounds=3)
+        peers = {
+            "a loop of CuPy's eigh": lambda: [linalg.eigh(one)[0].get() for one in stack],
+            "a loop of CuPy's svd": lambda: [linalg.svd(one)[1].get() for one in stack],
+            "NumPy's eigh": lambda: np.linalg.eigh(host),
+        }
+        report("seconds", seconds)
+        for name, peer in peers.items():
+            report(f"times as fast as {name}", timed(peer, 2)[0] / seconds)
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(host)[:, ::-1], rtol=1e-10)

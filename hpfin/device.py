@@ -19,11 +19,16 @@ from threadpoolctl import ThreadpoolController
 from hpfin.errors import DeviceError, InputError
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.probe import probe
-from hpfin_kernels.threads import thread_count, thread_map
+from hpfin_kernels.threads import copy_on_threads, thread_count, thread_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# The bus is several times faster than one thread's copy to or from pinned memory, which is what
+# CuPy would wait for. So from this size, all threads share that copy.
+_STAGED_BYTES = 1 << 22
+
+_NO_DRIVER = "no NVIDIA driver was found; install one, or give a container --gpus all"
 _INSTALL = 'install the CUDA extra: pip install ".[cuda]" in the hpfin checkout'
 
 
@@ -37,6 +42,9 @@ class Device(ABC):
     """The array namespace: ``numpy`` or ``cupy``."""
     grain: int
     """How many tasks sized for a CPU core make one task worth a launch here."""
+    is_host: bool
+    scratch_bytes: int
+    """What the tasks in flight hold, whatever the size of the job."""
 
     @abstractmethod
     def active(self) -> AbstractContextManager[None]:
@@ -59,10 +67,11 @@ class Device(ABC):
 
 
 class CpuDevice(Device):
-    name, xp, grain = "cpu", np, 1
+    name, xp, grain, is_host = "cpu", np, 1, True
 
     def __init__(self) -> None:
         self.description = f"CPU, {thread_count()} thread{'s' * (thread_count() > 1)}"
+        self.scratch_bytes = thread_count() * 2**23
         self._blas = ThreadpoolController().select(user_api="blas")
         # Builds on OpenMP keep a limit for each thread, so every worker has to set its own.
         self._blas_by_thread = self._blas.select(threading_layer=["openmp", "intel", "gnu"])
@@ -92,7 +101,7 @@ class CpuDevice(Device):
 
 
 class CudaDevice(Device):
-    grain = 256
+    grain, is_host, scratch_bytes = 256, False, 2**30
 
     def __init__(self, index: int) -> None:
         self.name, self._index, self.xp = f"cuda:{index}", index, import_module("cupy")
@@ -116,8 +125,24 @@ class CudaDevice(Device):
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         return map(function, items)
 
+    def put(self, array: NDArray[Any]) -> Array:
+        if array.nbytes < _STAGED_BYTES:
+            return super().put(array)
+        staged, out = self._pinned(array), self.xp.empty(array.shape, dtype=array.dtype)
+        copy_on_threads(staged, array)
+        out.set(staged)
+        self.xp.cuda.Stream.null.synchronize()  # before the buffer returns to its pool
+        return out
+
     def get(self, array: Array) -> NDArray[Any]:
-        return np.asarray(array.get())
+        if array.nbytes < _STAGED_BYTES:
+            return np.asarray(array.get())
+        out = np.empty(array.shape, dtype=array.dtype)
+        copy_on_threads(out, array.get(out=self._pinned(array)))
+        return out
+
+    def _pinned(self, like: Array) -> Any:
+        return import_module("cupyx").empty_pinned(like.shape, like.dtype)
 
     def free_bytes(self) -> int:
         with self.active():
@@ -152,13 +177,17 @@ def cuda_problem(index: int = 0) -> str | None:
     return device if isinstance(device, str) else None
 
 
+def fallback_note(name: str, chosen: Device) -> str | None:
+    """Why ``auto`` took the CPU, on a machine that seems set up for CUDA."""
+    if name.strip().lower() != "auto" or not chosen.is_host or find_spec("cupy") is None:
+        return None
+    problem = cuda_problem() or "the job does not fit in the GPU's free memory"
+    return None if problem == _NO_DRIVER else f"Ran on the CPU because {problem}."
+
+
 @cache
 def _cpu() -> CpuDevice:
     return CpuDevice()
-
-
-if hasattr(os, "register_at_fork"):  # another thread may hold the turn, and is gone in the child
-    os.register_at_fork(after_in_child=_cpu.cache_clear)
 
 
 @cache
@@ -173,7 +202,7 @@ def _cuda(index: int) -> CudaDevice | str:
         runtime = import_module("cupy").cuda.runtime
         step = "asking the driver for its GPUs"
         if (driver := runtime.driverGetVersion()) == 0:
-            return "no NVIDIA driver was found; install one, or give a container --gpus all"
+            return _NO_DRIVER
         if driver // 1000 < (toolkit := runtime.runtimeGetVersion()) // 1000:
             return (
                 f"the CUDA toolkit ({_release(toolkit)}) is newer than the driver, which supports "
@@ -192,6 +221,12 @@ def _cuda(index: int) -> CudaDevice | str:
             f"that the driver is no older than the toolkit, or {_INSTALL}"
         )
     return device
+
+
+# A forked child loses its CUDA context, and any other thread that held the CPU's turn.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_cpu.cache_clear)
+    os.register_at_fork(after_in_child=_cuda.cache_clear)
 
 
 def _release(version: int) -> str:

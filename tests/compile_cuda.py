@@ -15,19 +15,38 @@ from types import SimpleNamespace
 import nvidia
 
 from hpfin_kernels import cuda_runtime
+from hpfin_kernels.dispatch import watch_compiler
+
+
+def pretend_there_is_a_card():
+    """Compiling asks for the device's architecture, and ends by loading the result there."""
+    card = SimpleNamespace(compute_capability=(9, 0), id=0)
+    dispatcher = import_module("numba.cuda.dispatcher")
+    dispatcher.get_current_device = lambda: card
+    dispatcher._Kernel.bind = lambda _: None
+    import_module("numba.cuda.cudadrv.devices").get_context = lambda *_: SimpleNamespace(
+        device=card
+    )
+
+
+def compile_driver(driver, signature, folder):
+    """Through the dispatcher that launches it, and then ptxas for a report on its registers."""
+    notices = []
+    with watch_compiler(lambda: notices.append(True)):
+        library = cuda_runtime._kernel(driver).compile(signature).library
+    assert notices, "compiling was not announced"
+    assert library.get_cubin().code
+    Path(folder, "kernel.ptx").write_text(library.get_asm_str())
+    bundled = [path for root in nvidia.__path__ for path in Path(root).glob("*/bin/ptxas")]
+    command = [bundled[0] if bundled else shutil.which("ptxas"), "-v", "-arch=sm_90a", "kernel.ptx"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stderr
+
 
 if __name__ == "__main__":
-    # Compiling a helper asks for the current device's architecture.
-    card = SimpleNamespace(compute_capability=(9, 0))
-    import_module("numba.cuda.dispatcher").get_current_device = lambda: card
-    bundled = [path for folder in nvidia.__path__ for path in Path(folder).glob("*/bin/ptxas")]
-    ptxas, reports = bundled[0] if bundled else shutil.which("ptxas"), {}
+    pretend_there_is_a_card()
     with tempfile.TemporaryDirectory() as folder:
-        for module, name, signature in json.loads(sys.argv[1]):
-            driver = cuda_runtime.bind(getattr(import_module(module), name).function)
-            ptx, _ = cuda_runtime.cuda.compile_ptx(driver, signature, cc=(9, 0))
-            Path(folder, "kernel.ptx").write_text(ptx)
-            command = [ptxas, "-v", "-arch=sm_90", "kernel.ptx", "-o", "kernel.cubin"]
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-            reports[f"{name} {signature}"] = done.stderr
+        reports = {
+            name: compile_driver(getattr(import_module(module), name).function, signature, folder)
+            for module, name, signature in json.loads(sys.argv[1])
+        }
     print(json.dumps(reports))

@@ -52,9 +52,6 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __array__(self, *args, **keywords):
         raise TypeError("a device array was copied to the host implicitly")
 
-    def __array_namespace__(self, api_version=None):
-        return CUPY
-
     def __array_ufunc__(self, ufunc, method, *args, **keywords):
         return on_device(getattr(ufunc, method))(*args, **keywords)
 
@@ -82,9 +79,17 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __float__(self):
         return float(self.get())
 
-    def get(self):
+    def get(self, out=None):
         downloads.append(self.data_on_host.nbytes)
-        return self.data_on_host.copy()
+        out = np.empty_like(self.data_on_host, order="C") if out is None else out
+        assert (out.shape, out.dtype) == (self.shape, self.dtype)
+        out[...] = self.data_on_host
+        return out
+
+    def set(self, values):
+        uploads.append(values.nbytes)
+        assert (values.shape, values.dtype) == (self.shape, self.dtype)
+        self.data_on_host[...] = values
 
 
 class Namespace:
@@ -108,6 +113,12 @@ def _rubbish(shape, dtype=float):
     return np.full(shape, np.nan if np.dtype(dtype).kind == "f" else -(10**9), dtype)
 
 
+class NullStream(nullcontext):
+    def synchronize(self):
+        pass
+
+
+CUPYX = SimpleNamespace(errstate=lambda linalg: nullcontext(), empty_pinned=_rubbish)
 RUNTIME = SimpleNamespace(
     driverGetVersion=lambda: 13000,
     runtimeGetVersion=lambda: 13000,
@@ -126,7 +137,7 @@ CUPY = Namespace(
     cuda=SimpleNamespace(
         runtime=RUNTIME,
         Device=nullcontext,
-        Stream=SimpleNamespace(null=nullcontext()),
+        Stream=SimpleNamespace(null=NullStream()),
         memory=SimpleNamespace(OutOfMemoryError=MemoryError),
     ),
     ndarray=DeviceArray,
@@ -149,9 +160,7 @@ def install(monkeypatch):
             launch(driver, blocks, args)
 
     monkeypatch.setitem(sys.modules, "cupy", CUPY)
-    monkeypatch.setitem(
-        sys.modules, "cupyx", SimpleNamespace(errstate=lambda linalg: nullcontext())
-    )
+    monkeypatch.setitem(sys.modules, "cupyx", CUPYX)
     monkeypatch.setattr(device, "find_spec", lambda _: True)
     monkeypatch.setattr(device, "_cuda", cache(device._cuda.__wrapped__))
     monkeypatch.setattr(cuda_runtime, "launch", simulate)

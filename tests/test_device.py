@@ -55,7 +55,9 @@ def test_a_job_too_large_is_refused_at_the_start_with_its_bytes(monkeypatch):
     monkeypatch.setattr(cupy_stand_in.RUNTIME, "memGetInfo", lambda: (1000, 1000))
     with pytest.raises(hpfin.DeviceError, match=r"needs .* bytes\) of memory on cuda:0"):
         hpfin.walk_forward(panels.complete(), device="cuda", **SMALL)
-    assert hpfin.walk_forward(panels.complete(), **SMALL).summary["device"] == "cpu"
+    summary = hpfin.walk_forward(panels.complete(), **SMALL).summary
+    assert summary["device"] == "cpu"
+    assert "does not fit in the GPU" in summary["notes"][-1]
     monkeypatch.setattr(device.CpuDevice, "free_bytes", lambda _: 1000)
     with pytest.raises(hpfin.DeviceError, match="of memory on cpu"):
         hpfin.walk_forward(panels.complete(), **SMALL)

@@ -7,7 +7,8 @@ import hashlib, json, sys, hpfin
 stages = set()
 bars = hpfin.simulate_market(300, 700)
 run = hpfin.walk_forward(bars, device="cpu", progress=lambda stage, *_: stages.add(stage))
-heavy = {"numba.cuda", "cupy", "sklearn", "torch", "matplotlib"} & sys.modules.keys()
+unused = "numba.cuda cupy sklearn torch matplotlib chardet clevercsv python_calamine"
+heavy = set(unused.split()) & sys.modules.keys()
 digest = hashlib.sha256(run.scores.to_numpy()).hexdigest()
 print(json.dumps([digest, "compiling" in stages, list(heavy)]))
 """

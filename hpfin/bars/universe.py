@@ -39,6 +39,11 @@ def restrict(
     """
     if universe is None and min_price is None and min_dollar_volume is None:
         return bars
+    if is_column(universe):
+        raise InputError(
+            f"universe={universe!r} is no file, and Bars keep no other columns. For a true/false "
+            "column, give it to read_bars."
+        )
     members = np.ones(len(bars), dtype=np.bool_) if bars.members is None else bars.members.copy()
     quoted = bars.prices["close"] if bars.quoted_close is None else bars.quoted_close
     origin = dict(bars.origin)

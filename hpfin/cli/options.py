@@ -1,5 +1,6 @@
 """Options that several commands share. They carry the names of the Python arguments."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,8 +10,11 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def whole_numbers(text: str) -> list[int]:
-    """An option's type, for lists such as ``1,5,20``."""
-    return [int(item) for item in text.split(",")]
+    """An option's type, for lists such as ``1-5,20``."""
+    spans = [re.fullmatch(r"\s*(-?\d+)(?:-(\d{1,5}))?\s*", item) for item in text.split(",")]
+    if not all(spans):
+        raise ValueError(f"{text!r} is not a list such as 1-5,10,20")
+    return [n for span in spans if span for n in range(int(span[1]), int(span[2] or span[1]) + 1)]
 
 
 device_option = click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")

@@ -1,18 +1,13 @@
 """``hpfin walkforward``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import hpfin
 from hpfin.cli.options import device_option, reading_options, take_reading_options, whole_numbers
-from hpfin.cli.terminal import number, say, say_table, show_progress
-
-if TYPE_CHECKING:
-    from hpfin.walkforward import WalkForward
-
-_MOST_FOLDS_SHOWN = 16
+from hpfin.cli.terminal import say, show_progress
 
 
 @click.command()
@@ -27,8 +22,8 @@ _MOST_FOLDS_SHOWN = 16
 @click.option("--window", type=int, help="Train on this many dates at most.  [default: all]")
 @click.option("--purge", type=int, help="Dates left out before each test.  [default: horizon]")
 @click.option("--fields", metavar="F,F,...", help="Of open, close, high, low.  [default: all]")
-@click.option("--lags", type=whole_numbers, metavar="N,N,...", default="1,2,3,4,5,10,15,20,25")
-@click.option("--shifts", type=whole_numbers, metavar="N,N,...", default="0,1,2,3,4,5,10,15,20,25")
+@click.option("--lags", type=whole_numbers, metavar="N,N,...", default="1-5,10,15,20,25")
+@click.option("--shifts", type=whole_numbers, metavar="N,N,...", default="0-5,10,15,20,25")
 @click.option("--standardize", is_flag=True, help="Scale columns by their training deviation.")
 @reading_options
 @device_option
@@ -45,6 +40,7 @@ def walkforward(
     BARS is any number of files, folders or globs. Without it, a simulated market is used.
     """
     from hpfin.bars import restrict
+    from hpfin.cli.display import say_walk_forward
     from hpfin.io import runs
     from hpfin.io.sources import list_files
 
@@ -71,69 +67,5 @@ def walkforward(
 
     if not sources:
         say(f"No BARS given: this is a simulated market with a weak planted signal (seed {seed}).")
-    _say_result(run, top)
+    say_walk_forward(run, top)
     say(f"Wrote scores.parquet, folds.csv and summary.json to {out}")
-
-
-def _say_result(run: "WalkForward", top: int) -> None:
-    from hpfin.bars import describe_check
-    from hpfin.io.dates import spell
-
-    summary = run.summary
-    for line in describe_check(summary["data"]):
-        say(line)
-    say(f"Ran on {summary['hardware']}.")
-    say()
-
-    half = _MOST_FOLDS_SHOWN // 2
-    crowded = len(run.folds) > _MOST_FOLDS_SHOWN
-    shown = run.folds.iloc[[*range(half), *range(-half, 0)]] if crowded else run.folds
-    rows = [
-        [
-            str(fold),
-            spell(row["test_start"]),
-            spell(row["test_end"]),
-            f"{row['n_train']:,}",
-            number(row["explained_variance"], ".1%"),
-            str(row["nonzero"]),
-            number(row["test_mse"], ".5f"),
-            number(row["rank_ic"], "+.4f"),
-        ]
-        for fold, row in shown.iterrows()
-    ]
-    if crowded:
-        rows.insert(half, ["...", *[""] * 7])
-    say_table(
-        ["fold", "test from", "to", "train rows", "explained", "non-zero", "test MSE", "rank IC"],
-        rows,
-        3,
-    )
-    say()
-
-    figures = (
-        ("rank IC", "rank_ic", "+.4f"),
-        (f"top minus bottom tenth, {summary['settings']['horizon']}-date return", "spread", "+.3%"),
-    )
-    say_table(
-        ["", "mean", "t", "p"],
-        [
-            [
-                title,
-                number(summary[key], form),
-                number(summary[f"{key}_t"], "+.2f"),
-                number(summary[f"{key}_p"], ".3f"),
-            ]
-            for title, key, form in figures
-        ],
-    )
-    for line in (summary["verdict"], *summary["notes"]):
-        say(line)
-    say()
-
-    latest, date = run.latest, spell(run.by_date.index[-1])
-    if top and len(latest) > 1 and latest.iloc[0] == latest.iloc[-1]:
-        say(f"All scores on {date} are equal, so there are no top names.")
-    elif top:
-        names = [[str(symbol), f"{score:.4f}"] for symbol, score in latest.head(top).items()]
-        say_table([f"top on {date}", "score"], names)
-    say()

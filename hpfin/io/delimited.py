@@ -10,8 +10,6 @@ from contextlib import suppress
 from copy import copy
 from itertools import islice
 
-import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -217,6 +215,8 @@ def _count(text: NDArray[np.uint8], character: str) -> int:
 
 
 def _detect_encoding(data: pa.Buffer) -> str:
+    import chardet
+
     # Only bytes beyond ASCII tell encodings apart, so the sample starts near the first.
     raw = np.frombuffer(data, np.uint8)
     start, size = 0, 1024
@@ -230,6 +230,8 @@ def _detect_encoding(data: pa.Buffer) -> str:
 
 
 def _detect_separator(lines: list[str]) -> str:
+    import clevercsv
+
     # One vendor's files share their punctuation, and thousands of them should not each pay.
     shape = frozenset(re.sub(r"[^,;\t|\n]+", "", "".join(lines[:8])).split("\n"))
     if shape not in _SEPARATORS:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
 
 from hpfin.io.delimited import TextSheet
 from hpfin.io.layout import is_data
@@ -19,6 +18,8 @@ _ROWS_SEARCHED = 60
 
 def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
     """The sheets that hold data. Of several, each is named by its title."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.load()))
         sheets = {

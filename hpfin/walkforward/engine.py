@@ -18,7 +18,7 @@ from hpfin.walkforward.settings import Settings
 from hpfin_kernels.dispatch import Array
 
 
-class Source(Protocol):
+class MomentSource(Protocol):
     """Feature rows in order of date, as a basis and the matrix that mixes it into columns."""
 
     @property
@@ -47,7 +47,7 @@ class FittedFolds:
 
 def run_folds(
     device: Device,
-    source: Source,
+    source: MomentSource,
     labels: Array,
     settings: Settings,
     progress: Callable[[int, int], None],
@@ -91,7 +91,7 @@ def run_folds(
 
 
 def refit_fold(
-    source: Source, labels: Array, settings: Settings, fold: Fold
+    source: MomentSource, labels: Array, settings: Settings, fold: Fold
 ) -> tuple[Components, LinearFits]:
     """One fold's whole decomposition, which ``run_folds`` does not keep."""
     space = source.column_space(standardize=settings.standardize)
@@ -99,7 +99,7 @@ def refit_fold(
 
 
 def _training_sets(
-    source: Source, labels: Array, settings: Settings, folds: list[Fold]
+    source: MomentSource, labels: Array, settings: Settings, folds: list[Fold]
 ) -> Iterator[Moments]:
     blocks = settings.schedule.blocks(source.dates)
     starting = {block.start: number for number, block in enumerate(blocks)}
@@ -117,4 +117,4 @@ def _fit(
 
 def _batch_size(device: Device, space: ColumnSpace) -> int:
     # Standardising holds a scaled copy of the mixing matrix for each fold of a batch.
-    return int(max(1, min(device.grain, 2**26 // space.mixing.size)))
+    return int(max(1, min(device.grain, 2**24 // space.mixing.size)))

@@ -21,10 +21,11 @@ from hpfin_kernels.scores import TAP_GROUP, filter_scores
 from hpfin_kernels.toeplitz import run_products
 
 # Tasks for one core: large enough to repay their fixed cost, small enough for its cache.
-_RUNS_PER_TASK = 256
+_LAGGED_CELLS_PER_TASK = 50_000
 _CELLS_PER_TASK = 300_000
 # Beyond this, the matrix of every lag against every other is too large to hold for each task.
 _MOST_LAGGED_COLUMNS = 2_048
+_PERIOD = 64
 
 
 @lru_cache(maxsize=2)
@@ -38,6 +39,8 @@ class GridSource:
     def __init__(self, device: Device, bars: Bars, rows: Rows, grid: Grid) -> None:
         self._device, self._rows, self._grid = device, rows, grid
         self.dates, self._terms = len(rows.dates), device.put(grid.terms)
+        self._lagged = len(grid.fields) * (grid.depth + 1)
+        self._near: tuple[tuple[int, int] | None, Array] = None, None
         prices = [
             rows.close if name == "close" else device.put(bars.prices[name]) for name in grid.series
         ]
@@ -74,41 +77,57 @@ class GridSource:
             device.xp.concatenate((filters[:, 0], intercepts[:, None]), axis=1),
             device.put(fold_of),
             rows.date_ids,
-            self._runs(tested),
+            self._runs(rows.spans, tested),
             rows.slots,
             rows.between(tested),
         )
 
     def _tasks(self, labels: Array, block: range) -> Iterator[Callable[[], Moments]]:
-        rows, grain, width = self._rows, self._device.grain, len(self._terms)
+        rows, grain = self._rows, self._device.grain
+        count = len(rows.between(block))
         busiest = int(np.diff(rows.bounds[block.start : block.stop + 1]).max())
-        count, lagged = len(rows.between(block)), len(self._grid.fields) * (self._grid.depth + 1)
-        # Multiply-adds of each way, with a fixed cost for the Toeplitz form's further steps.
-        toeplitz = count * 8 * lagged + (busiest + 100) * lagged**2
-        written_out = count * (width**2 // 2 + 16 * width + 8 * self._grid.depth)
-        if toeplitz < written_out and lagged <= _MOST_LAGGED_COLUMNS and self._grid.depth:
-            runs = self._runs(block)
+        # There are at least as many runs as rows on the busiest date, which often settles it.
+        if self._toeplitz_pays(count, busiest):
+            runs = self._runs(self._spans_near(block), block)
             runs = runs[runs[:, 0] < runs[:, 1]]
-            tasks = -(-len(runs) // (_RUNS_PER_TASK * grain))
-            for task in range(tasks):
-                share = runs[len(runs) * task // tasks : len(runs) * (task + 1) // tasks]
-                yield partial(self._moments_of_runs, labels, share)
-        else:
-            dates = max(1, _CELLS_PER_TASK * grain // (busiest * width))
-            for first in range(0, len(block), dates):
-                yield partial(self._moments_of_dates, labels, block[first : first + dates])
+            if self._toeplitz_pays(count, len(runs)):
+                tasks = -(-len(runs) * self._lagged // (_LAGGED_CELLS_PER_TASK * grain))
+                for task in range(tasks):
+                    share = runs[len(runs) * task // tasks : len(runs) * (task + 1) // tasks]
+                    yield partial(self._moments_of_runs, labels, share)
+                return
+        dates = max(1, _CELLS_PER_TASK * grain // (busiest * len(self._terms)))
+        for first in range(0, len(block), dates):
+            part = block[first : first + dates]
+            yield partial(self._moments_of_dates, labels, self._spans_near(part), part)
+
+    def _toeplitz_pays(self, rows: int, runs: int) -> bool:
+        """By the multiply-adds of each way, with a fixed cost for the Toeplitz form's last steps."""
+        width, depth = len(self._terms), self._grid.depth
+        toeplitz = rows * 8 * self._lagged + (runs + 100) * self._lagged**2
+        written_out = rows * (width**2 // 2 + 16 * width + 8 * depth)
+        return toeplitz < written_out and self._lagged <= _MOST_LAGGED_COLUMNS and depth > 0
+
+    def _spans_near(self, dates: range) -> Array:
+        """The spans alive in the dates' periods, so that daily blocks do not each search all."""
+        periods = (dates.start // _PERIOD, (dates.stop - 1) // _PERIOD)
+        if periods != self._near[0]:
+            stop = min(self.dates, (periods[1] + 1) * _PERIOD)
+            runs = self._runs(self._rows.spans, range(periods[0] * _PERIOD, stop))
+            self._near = periods, runs[runs[:, 0] < runs[:, 1]]
+        return self._near[1]
 
     def _moments_of_runs(self, labels: Array, runs: Array) -> Moments:
         window = self._grid.depth + 1
         products, sums = run_products(self._increments, self._terms, labels, runs, window)
         return Moments.from_sums(int((runs[:, 1] - runs[:, 0]).sum()), sums, products)
 
-    def _moments_of_dates(self, labels: Array, dates: range) -> Moments:
-        runs, slots = self._runs(dates), self._rows.between(dates)
+    def _moments_of_dates(self, labels: Array, spans: Array, dates: range) -> Moments:
+        runs, slots = self._runs(spans, dates), self._rows.between(dates)
         table = basis_rows(self._increments, self._terms, labels, runs, self._rows.slots, slots)
         products = table.T @ table
         return Moments.from_sums(len(slots), products[-1, :-1], products[:-1, :-1])
 
-    def _runs(self, dates: range) -> Array:
+    def _runs(self, spans: Array, dates: range) -> Array:
         first, last = self._rows.dates[dates.start], self._rows.dates[dates.stop - 1]
-        return find_runs(self._rows.date_ids, self._rows.spans, int(first), int(last) + 1)
+        return find_runs(self._rows.date_ids, spans, int(first), int(last) + 1)

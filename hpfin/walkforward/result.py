@@ -1,7 +1,7 @@
 """The result of a walk-forward."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -23,6 +23,7 @@ class WalkForward:
     """Folds x named columns. A score is its fold's ``intercept`` plus a row times these."""
     summary: dict[str, Any]
     _decompose: Callable[[int], tuple[pd.DataFrame, pd.DataFrame]]
+    _decomposed: dict[int, tuple[pd.DataFrame, pd.DataFrame]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         figures = self.summary
@@ -48,14 +49,16 @@ class WalkForward:
 
         A run keeps only weights, so this fits the fold again, on the CPU.
         """
-        return self._decompose(self._number(fold))[0]
+        return self._tables(fold)[0].copy()
 
     def components(self, fold: int = -1) -> pd.DataFrame:
         """A row for each of ``loadings``: variance, explained_variance and coefficient."""
-        return self._decompose(self._number(fold))[1]
+        return self._tables(fold)[1].copy()
 
-    def _number(self, fold: int) -> int:
+    def _tables(self, fold: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         count = len(self.folds)
         if whole_number("fold", fold, -count) >= count:
             raise InputError(f"There is no fold {fold}. Choose one from 0 to {count - 1}.")
-        return fold % count
+        if fold % count not in self._decomposed:
+            self._decomposed[fold % count] = self._decompose(fold % count)
+        return self._decomposed[fold % count]

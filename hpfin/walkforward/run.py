@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from hpfin.bars import LAGS, SHIFTS, Bars, Grid, read_bars, restrict
-from hpfin.bars.universe import is_column
-from hpfin.device import Device, choose_device
+from hpfin.device import Device, choose_device, fallback_note
 from hpfin.errors import InputError, whole_number
 from hpfin.io import Source
 from hpfin.models import Penalty
 from hpfin.validation import Schedule, evaluate_dates
 from hpfin.walkforward.engine import refit_fold, run_folds
 from hpfin.walkforward.grid_source import GridSource
+from hpfin.walkforward.preflight import bytes_needed, check_panel
 from hpfin.walkforward.result import WalkForward
 from hpfin.walkforward.rows import Rows
 from hpfin.walkforward.settings import Settings
 from hpfin.walkforward.summary import summarise
-from hpfin.walkforward.tables import component_tables, fold_table
+from hpfin.walkforward.tables import component_tables, fold_table, score_index
 from hpfin_kernels.dispatch import watch_compiler
 
 Progress: TypeAlias = Callable[[str, int, int], None]
@@ -95,25 +95,23 @@ def walk_forward(
         standardize=bool(standardize),
         penalty=Penalty.of(model, alpha, l1_ratio),
     )
+    if progress is not None and not callable(progress):
+        raise InputError("progress must be a function of (stage, done, total), such as print.")
     report = progress or (lambda *_: None)
     with watch_compiler(partial(report, "compiling", 0, 0)):
         grid = None if fields is None else Grid.of(fields, lags, shifts)
         if not isinstance(bars, Bars):
-            bars, universe = (
-                read_bars(bars, fields=grid.fields if grid else None, universe=universe),
-                None,
-            )
-        elif is_column(universe):
-            raise InputError(
-                f"universe={universe!r} is no file, and Bars keep no other columns. For a "
-                "true/false column, give it to read_bars."
-            )
+            bars = read_bars(bars, fields=grid.fields if grid else None, universe=universe)
+            universe = None
         bars = restrict(bars, universe, min_price, min_dollar_volume)
         grid = grid or Grid.of(bars.fields, lags, shifts)
-        _check_panel(bars, grid)
-        chosen = choose_device(device, partial(_bytes_needed, bars, grid, settings.schedule))
+        check_panel(bars, grid)
+        chosen = choose_device(device, partial(bytes_needed, bars, grid, settings.schedule))
         with chosen.active():
-            return _run(chosen, bars, grid, settings, report)
+            run = _run(chosen, bars, grid, settings, report)
+    if note := fallback_note(device, chosen):
+        run.summary["notes"].append(note)
+    return run
 
 
 def _run(
@@ -137,12 +135,7 @@ def _run(
     ).set_axis(dates[first:])
     del returns, labels
 
-    # pandas keeps codes in the narrowest type that fits, so make them in it.
-    date_codes = np.arange(len(by_date), dtype=np.min_scalar_type(-len(by_date) - 2))
-    symbol_codes = rows.symbol_ids()[scored].astype(np.min_scalar_type(-len(bars.symbols) - 2))
-    levels: list[Any] = [by_date.index, bars.symbols]
-    codes: list[Any] = [date_codes.repeat(np.diff(bounds)), device.get(symbol_codes)]
-    index = pd.MultiIndex(levels, codes, names=["date", "symbol"], verify_integrity=False)
+    index = score_index(device, by_date.index, bounds, bars.symbols, rows.symbol_ids()[scored])
     folds = fold_table(fitted, dates, rows.bounds, by_date, settings.penalty)
     features = {"fields": list(grid.fields), "lags": list(grid.lags), "shifts": list(grid.shifts)}
     result = WalkForward(
@@ -172,35 +165,3 @@ def _decompose(
         source = GridSource(device, bars, rows, grid)
         fit = refit_fold(source, labels, settings, settings.schedule.folds(source.dates)[fold])
         return component_tables(*fit, grid.columns)
-
-
-def _check_panel(bars: Bars, grid: Grid) -> None:
-    ranked = bars.date_ids if bars.members is None else bars.date_ids[bars.members]
-    if len(ranked) <= len(bars.dates) and len(np.unique(ranked)) == len(ranked):
-        cause = f"The bars have one symbol, {bars.symbols[0]!r}"
-        if len(bars.symbols) > 1:
-            cause = "No two symbols in the universe have a bar on the same date"
-        raise InputError(
-            f"{cause}. The label ranks symbols against each other on each date, so give two or "
-            "more symbols with dates in common."
-        )
-    if absent := [name for name in grid.fields if name not in bars.prices]:
-        raise InputError(
-            f"The bars have no {' or '.join(absent)} column. Choose fields from "
-            f"{', '.join(bars.fields)}, or read a file that has it."
-        )
-    if (longest := int(np.diff(bars.offsets).max())) <= grid.depth:
-        raise InputError(
-            f"Too few dates for one fold: features need {grid.depth + 1:,} bars of a symbol, "
-            f"and the longest has {longest:,}. Give a longer history, or lower lags or shifts."
-        )
-
-
-def _bytes_needed(bars: Bars, grid: Grid, schedule: Schedule, device: Device) -> int:
-    """Roughly the peak beyond the bars themselves."""
-    per_bar = 8 * len(grid.fields) + 48
-    if device.xp is not np:
-        per_bar += 8 * len(grid.fields) + 48  # the prices' copy, and room to sort
-    folds = len(bars.dates) // schedule.step + 1
-    held_blocks = 2 * min(folds, (schedule.window or 0) // schedule.step + 1)
-    return per_bar * len(bars) + 8 * (folds * grid.width + held_blocks * len(grid.terms) ** 2)

@@ -1,11 +1,32 @@
 """From the engine's arrays to labelled tables."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hpfin.device import Device
 from hpfin.models import Components, LinearFits, Penalty
 from hpfin.walkforward.engine import FittedFolds
+from hpfin_kernels.dispatch import Array
+
+
+def score_index(
+    device: Device,
+    dates: pd.Index,
+    bounds: NDArray[np.int64],
+    symbols: "pd.Index[str]",
+    symbol_ids: Array,
+) -> pd.MultiIndex:
+    """(date, symbol) from codes alone, made in the narrow types that pandas would convert to."""
+    date_type, symbol_type = (np.min_scalar_type(-len(level) - 2) for level in (dates, symbols))
+    levels: list[Any] = [dates, symbols]
+    codes: list[Any] = [
+        np.arange(len(dates), dtype=date_type).repeat(np.diff(bounds)),
+        device.get(symbol_ids.astype(symbol_type)),
+    ]
+    return pd.MultiIndex(levels, codes, names=["date", "symbol"], verify_integrity=False)
 
 
 def fold_table(

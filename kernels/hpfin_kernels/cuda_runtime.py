@@ -3,11 +3,15 @@
 import warnings
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numba import cuda
+
+from hpfin_kernels.dispatch import announce_compiling
 
 # numba-cuda 0.30 compiles against this alias, which NumPy 2.5 removed.
 if not hasattr(np, "row_stack"):
@@ -15,6 +19,9 @@ if not hasattr(np, "row_stack"):
 
 # A small launch is cheap, not a mistake: short folds and probes make them.
 warnings.filterwarnings("ignore", message=r".*Grid size \d+ will likely result in GPU under")
+
+if find_spec("numba_cuda"):  # else this is Numba's own simulator
+    announce_compiling(import_module("numba.cuda.core.event"), "numba-cuda:run_pass")
 
 THREADS_PER_BLOCK = 128
 # Every driver strides over its work, so any grid gives the same result.

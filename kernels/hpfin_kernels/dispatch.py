@@ -7,11 +7,11 @@ Shared functions stay in the file of their callers: Numba's cache does not watch
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, ClassVar, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from array_api_compat import array_namespace
 from numba.core import event
 from numba.extending import register_jitable
 
@@ -33,7 +33,7 @@ def on_cpu(array: Array) -> bool:
 
 def namespace(array: Array) -> Any:
     """``numpy`` or ``cupy``, whichever holds the array."""
-    return np if on_cpu(array) else array_namespace(array, use_compat=False)
+    return np if on_cpu(array) else import_module("cupy")
 
 
 def shared(function: Function) -> Function:
@@ -85,16 +85,31 @@ class CudaDriver:
         self.on_blocks(-(-threads // THREADS_PER_BLOCK), *args)
 
 
-@contextmanager
-def watch_compiler(notify: Callable[[], None]) -> Iterator[None]:
-    """Call ``notify``, on any thread, whenever a CPU kernel misses the cache and is compiled."""
+_watchers: list[Callable[[], None]] = []
 
-    class Listener(event.Listener):  # type: ignore[misc]
+
+def announce_compiling(events: Any, kind: str) -> None:
+    """Tell the watchers of each such event. Numba and numba-cuda each have a module of events."""
+
+    class Listener(events.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:
-            notify()
+            for notify in tuple(_watchers):
+                notify()
 
         def on_end(self, _: object) -> None:
             pass
 
-    with event.install_listener("numba:compile", Listener()):
+    events.register(kind, Listener())
+
+
+announce_compiling(event, "numba:compile")
+
+
+@contextmanager
+def watch_compiler(notify: Callable[[], None]) -> Iterator[None]:
+    """Call ``notify``, often and on any thread, while a kernel that missed the cache compiles."""
+    _watchers.append(notify)
+    try:
         yield
+    finally:
+        _watchers.remove(notify)

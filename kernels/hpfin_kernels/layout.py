@@ -3,7 +3,7 @@
 import numpy as np
 
 from hpfin_kernels.dispatch import Array, cpu_driver, namespace, on_cpu, unsigned
-from hpfin_kernels.threads import for_segments, for_shares, share_count
+from hpfin_kernels.threads import equal_parts, for_segments, for_shares
 
 
 def group_slots(keys: Array, groups: int) -> tuple[Array, Array]:
@@ -18,7 +18,7 @@ def group_slots(keys: Array, groups: int) -> tuple[Array, Array]:
         slots[order] = xp.arange(len(keys))
         return slots, xp.searchsorted(keys[order], xp.arange(groups + 1, dtype=keys.dtype))
 
-    parts = _parts(len(keys))
+    parts = equal_parts(len(keys))
     counts = _count_parts(keys, groups, parts)
     bounds = np.concatenate(([0], counts.sum(axis=0).cumsum()))
     cursors = bounds[:-1] + counts.cumsum(axis=0) - counts
@@ -31,7 +31,7 @@ def group_slots(keys: Array, groups: int) -> tuple[Array, Array]:
 
 def count_keys(keys: Array, groups: int) -> Array:
     """On the host, ``np.bincount`` without its copy to 64 bits."""
-    return _count_parts(keys, groups, _parts(len(keys))).sum(axis=0)
+    return _count_parts(keys, groups, equal_parts(len(keys))).sum(axis=0)
 
 
 def _count_parts(keys: Array, groups: int, parts: list[slice]) -> Array:
@@ -59,7 +59,7 @@ def gather(values: Array, slots: Array) -> Array:
     if not on_cpu(values):
         return values[slots]
     out = np.empty(len(slots), dtype=values.dtype)
-    parts = _parts(len(slots))
+    parts = equal_parts(len(slots))
     for_shares(lambda n: _gather_cpu(values, slots[parts[n]], out[parts[n]]), len(parts))
     return out
 
@@ -72,7 +72,7 @@ def _gather_cpu(values: Array, slots: Array, out: Array) -> None:
 
 def scatter(values: Array, slots: Array) -> Array:
     """On the host, the array that has each value at its slot."""
-    out, parts = np.empty_like(values), _parts(len(slots))
+    out, parts = np.empty_like(values), equal_parts(len(slots))
     for_shares(lambda n: _scatter_cpu(values[parts[n]], slots[parts[n]], out), len(parts))
     return out
 
@@ -81,11 +81,6 @@ def scatter(values: Array, slots: Array) -> Array:
 def _scatter_cpu(values: Array, slots: Array, out: Array) -> None:
     for element in range(len(values)):
         out[unsigned(slots[element])] = values[element]
-
-
-def _parts(elements: int) -> list[slice]:
-    shares = share_count(elements)
-    return [slice(elements * n // shares, elements * (n + 1) // shares) for n in range(shares)]
 
 
 def slot_owners(offsets: Array, slots: Array) -> Array:

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import config
@@ -75,6 +75,17 @@ def for_shares(task: Callable[[int], None], shares: int) -> None:
     # The caller takes no share: the scheduler would often wake a worker on its core.
     for future in [_pool().submit(task, share) for share in range(shares)]:
         future.result()
+
+
+def equal_parts(elements: int) -> list[slice]:
+    """A slice for each thread that a pass over this many elements is worth."""
+    shares = share_count(elements)
+    return [slice(elements * n // shares, elements * (n + 1) // shares) for n in range(shares)]
+
+
+def copy_on_threads(target: NDArray[Any], source: NDArray[Any]) -> None:
+    parts = equal_parts(len(source))
+    for_shares(lambda share: np.copyto(target[parts[share]], source[parts[share]]), len(parts))
 
 
 def for_segments(driver: Callable[..., None], bounds: NDArray[np.int64], *args: object) -> None:

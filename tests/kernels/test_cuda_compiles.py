@@ -17,7 +17,9 @@ def numba_type(argument):
 
 
 @pytest.mark.cuda
-def test_doctor_runs_every_kernel_and_each_compiles_without_spills(cuda, monkeypatch, python):
+def test_doctor_runs_every_kernel_and_each_compiles_without_spills(
+    cuda, monkeypatch, python, tmp_path
+):
     launched, launch = set(), cuda_runtime.launch
 
     def record(driver, blocks, args):
@@ -36,7 +38,9 @@ def test_doctor_runs_every_kernel_and_each_compiles_without_spills(cuda, monkeyp
 
     if find_spec("numba_cuda") is None:
         pytest.skip("compiling needs the cuda-compiler extra")
-    done = python("-m", "tests.compile_cuda", json.dumps(sorted(launched)))
+    done = python(
+        "-m", "tests.compile_cuda", json.dumps(sorted(launched)), NUMBA_CACHE_DIR=str(tmp_path)
+    )
     assert done.returncode == 0, done.stderr
     reports = json.loads(done.stdout)
     assert len(reports) == len(declared)

@@ -161,3 +161,9 @@ def test_covariance_eigen(device, count):
 def test_fastmath_may_not_assume_away_nan():
     with pytest.raises(ValueError, match="unsafe"):
         cpu_driver("nnan")
+
+
+@pytest.mark.parametrize("shape", [(3,), (1_200_001,), (700, 1440)])
+def test_arrays_of_any_size_go_to_a_device_and_back(device, shape):
+    values = rng(0).random(shape)
+    assert_array_equal(device.get(2 * device.put(values)), 2 * values)

@@ -92,7 +92,7 @@ def test_daily_refits_and_same_bar_differences(changes):
 
 
 def test_blocks_cut_into_many_tasks(monkeypatch):
-    monkeypatch.setattr(grid_source, "_RUNS_PER_TASK", 7)
+    monkeypatch.setattr(grid_source, "_LAGGED_CELLS_PER_TASK", 250)
     monkeypatch.setattr(grid_source, "_CELLS_PER_TASK", 1)
     assert_matches_naive(panels.ragged(40, 260), **SMALL | {"min_train": 230, "step": 3})
 

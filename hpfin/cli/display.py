@@ -1,0 +1,76 @@
+"""A walk-forward's result on the screen."""
+
+from hpfin.bars import describe_check
+from hpfin.cli.terminal import number, say, say_table
+from hpfin.io.dates import spell
+from hpfin.walkforward import WalkForward
+
+_MOST_FOLDS_SHOWN = 16
+
+
+def say_walk_forward(run: WalkForward, top: int) -> None:
+    for line in describe_check(run.summary["data"]):
+        say(line)
+    say(f"Ran on {run.summary['hardware']}.")
+    say()
+    _say_folds(run)
+    say()
+    _say_statistics(run)
+    say()
+    if top:
+        _say_top(run, top)
+        say()
+
+
+def _say_folds(run: WalkForward) -> None:
+    half, crowded = _MOST_FOLDS_SHOWN // 2, len(run.folds) > _MOST_FOLDS_SHOWN
+    shown = run.folds.iloc[[*range(half), *range(-half, 0)]] if crowded else run.folds
+    header = [
+        "fold",
+        "test from",
+        "to",
+        "train rows",
+        "explained",
+        "non-zero",
+        "test MSE",
+        "rank IC",
+    ]
+    rows = [
+        [
+            str(fold),
+            spell(row["test_start"]),
+            spell(row["test_end"]),
+            f"{row['n_train']:,}",
+            number(row["explained_variance"], ".1%"),
+            str(row["nonzero"]),
+            number(row["test_mse"], ".5f"),
+            number(row["rank_ic"], "+.4f"),
+        ]
+        for fold, row in shown.iterrows()
+    ]
+    if crowded:
+        rows.insert(half, ["...", *[""] * (len(header) - 1)])
+    say_table(header, rows, left=3)
+
+
+def _say_statistics(run: WalkForward) -> None:
+    summary = run.summary
+
+    def figures(key: str, form: str) -> list[str]:
+        forms = {key: form, f"{key}_t": "+.2f", f"{key}_p": ".3f"}
+        return [number(summary[name], form) for name, form in forms.items()]
+
+    spread = f"top minus bottom tenth, {summary['settings']['horizon']}-date return"
+    rows = [["rank IC", *figures("rank_ic", "+.4f")], [spread, *figures("spread", "+.3%")]]
+    say_table(["", "mean", "t", "p"], rows)
+    for line in (summary["verdict"], *summary["notes"]):
+        say(line)
+
+
+def _say_top(run: WalkForward, top: int) -> None:
+    latest, date = run.latest, spell(run.by_date.index[-1])
+    if len(latest) > 1 and latest.iloc[0] == latest.iloc[-1]:
+        say(f"All scores on {date} are equal, so there are no top names.")
+    else:
+        names = [[str(symbol), f"{score:.4f}"] for symbol, score in latest.head(top).items()]
+        say_table([f"top on {date}", "score"], names)
