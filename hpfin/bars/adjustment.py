@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from hpfin.bars.ledger import Ledger
 from hpfin.bars.roles import ADJUSTERS
+from hpfin.errors import InputError
 
 # A total loss would leave a price of 0, which is no bar, and the loss would vanish with it.
 _WORTHLESS = 1e-9
@@ -28,6 +29,8 @@ def adjust_prices(ledger: Ledger) -> list[str]:
             close = close * means["adj_factor"]
         if "adj_divisor" in means:
             close = close / means["adj_divisor"]
+        if factors := [role for role in ("adj_factor", "adj_divisor") if role in means]:
+            _check_direction(ledger, quoted, close, factors[0])
         if "return" in means:
             close = _compound(ledger, close, means["return"])
         if "delisting_return" in means:
@@ -43,6 +46,25 @@ def adjust_prices(ledger: Ledger) -> list[str]:
         for field in {"open", "high", "low"} & values.keys():
             values[field] = np.where(final & ~(values[field] > 0), close, values[field])
     return [ledger.labels[role] for role in means]
+
+
+def _check_direction(
+    ledger: Ledger, quoted: NDArray[np.float64], close: NDArray[np.float64], role: str
+) -> None:
+    """Vendors differ on whether a factor multiplies, divides, accumulates or is already applied."""
+    factor = close / quoted
+    step = factor[1:] / factor[:-1]
+    events = np.flatnonzero((step > 1.3) | (step < 1 / 1.3))
+    events = events[ledger.symbol_ids[events] == ledger.symbol_ids[events + 1]]
+    before, after = (
+        np.abs(np.log(prices[events + 1] / prices[events])) for prices in (quoted, close)
+    )
+    if np.count_nonzero(after > before) > np.count_nonzero(after < before):
+        label, other = ledger.labels[role], "adj_divisor" if role == "adj_factor" else "adj_factor"
+        raise InputError(
+            f"{ledger.locate(events[np.argmax(after > before)] + 1)}: adjusting by {label!r} makes "
+            f"prices jump more, not less. Try columns='{other}={label}', or set adjust=False."
+        )
 
 
 def _compound(

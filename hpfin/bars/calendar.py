@@ -20,7 +20,10 @@ def merge_dates(parts: list[Records]) -> tuple[pd.DatetimeIndex, list[NDArray[np
     stamps = [part.dates.values for part in parts]
     zones = {str(own.zone): own.zone for own in stamps}
     zone = None
-    if not any(map(_is_intraday, parts)):
+    intraday = any(map(_is_intraday, parts))
+    for part in parts:
+        (_refuse_daily_symbols if intraday else _refuse_shifted_days)(part)
+    if not intraday:
         moments = [np.where(own.wall == NO_DATE, NO_DATE, own.wall // DAY * DAY) for own in stamps]
     elif len(zones) > 1 and "None" in zones:
         naive = next(part.name for part in parts if part.dates.values.zone is None)
@@ -47,11 +50,7 @@ def to_moment(name: str, value: object, calendar: pd.DatetimeIndex, *, end: bool
     if pd.isna(moment):
         raise InputError(f"{name} must be a date such as '2020-01-31', not {value!r}.")
     if end and moment == moment.normalize():
-        span = (
-            pd.Period(value)
-            if isinstance(value, str) and len(value) < 8
-            else pd.Period(moment.date(), "D")
-        )
+        span = pd.Period(str(value)) if len(str(value)) < 8 else pd.Period(moment.date(), "D")
         moment = span.end_time.tz_localize(moment.tz)
     return (
         moment.tz_convert(calendar.tz)
@@ -69,3 +68,34 @@ def _is_intraday(part: Records) -> bool:
     symbols = part.symbols.codes.astype(np.int64)
     moments = len(pd.unique(symbols * len(wall) + part.dates.codes))
     return bool(moments > 1.05 * len(pd.unique(symbols * len(days) + day_codes[part.dates.codes])))
+
+
+def _refuse_daily_symbols(part: Records) -> None:
+    """Stamped at midnight, a daily close would precede that day's intraday bars."""
+    wall, names = part.dates.values.wall, part.symbols.values
+    timed = ((wall % DAY != 0) & (wall != NO_DATE))[part.dates.codes]
+    rows, timed_rows = (
+        np.bincount(part.symbols.codes[kept], minlength=len(names))
+        for kept in (part.dates.known(), timed)
+    )
+    for symbol in np.flatnonzero((rows > 5) & (timed_rows == 0))[:1]:
+        raise InputError(
+            f"{part.name}: {names[symbol]!r} has daily bars, among intraday ones. Read them apart."
+        )
+
+
+def _refuse_shifted_days(part: Records) -> None:
+    """East of Greenwich, a trading day starts on the day before in UTC."""
+    wall = part.dates.values.wall
+    wall = wall[wall != NO_DATE]
+    weekdays = np.bincount((wall // DAY + 3) % 7, minlength=7)
+    if (
+        part.dates.values.zone == UTC
+        and weekdays[6] > 1
+        and not weekdays[4]
+        and (wall % DAY >= DAY // 2).all()
+    ):
+        raise InputError(
+            f"{part.name}: in UTC its days run from Sunday to Thursday. Give the exchange's zone, "
+            "as in timezone='Asia/Shanghai'."
+        )

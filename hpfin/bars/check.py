@@ -14,12 +14,15 @@ if TYPE_CHECKING:
 _SPLITS = np.log([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100])
 # News alone often moves a price by about a third, so 3 for 2 must fit more closely.
 _SPLIT_TOLERANCES = np.where(np.log(2) > _SPLITS, 0.03, 0.06)
+_EXTREME_JUMP = np.log(4)
 _MOST_LISTED = 1000
 # A symbol that lacks only this many last dates is more likely late in the feed than delisted.
 _GRACE_DATES = 5
 _FINDINGS = (
     ("Bars with high below low", "high_below_low_bars", "high_below_low"),
     ("Jumps like unadjusted splits, not repaired", "suspected_splits", "suspected_split_count"),
+    ("Other jumps of over 4 times, up or down", "extreme_jumps", "extreme_jump_count"),
+    ("Symbols without a usable bar", "symbols_without_bars", None),
     ("Empty files", "empty_files", None),
     ("In the universe but without bars", "universe_symbols_without_bars", None),
     ("Stray spellings, read as the usual one", "symbols_respelled", None),
@@ -37,7 +40,12 @@ def check_bars(bars: "Bars") -> dict[str, Any]:
     inverted, outside, jumps = (
         flagged[flags[flagged] & flag > 0] for flag in (INVERTED, OUTSIDE, JUMP)
     )
-    splits = jumps[_near_split(bars, jumps)]
+    near_split = _near_split(bars, jumps)
+    extreme = np.abs(np.log(close[jumps]) - np.log(close[jumps - 1])) > _EXTREME_JUMP
+    splits, wild = jumps[near_split], jumps[extreme & ~near_split]
+    delisted = lasts < len(bars.dates) - 1 - _GRACE_DATES
+    if bars.members is not None:  # today's members of an index are survivors, whatever else is here
+        delisted &= np.logical_or.reduceat(bars.members, bars.offsets[:-1])
     return {
         **bars.origin,
         "bars": len(bars),
@@ -50,11 +58,13 @@ def check_bars(bars: "Bars") -> dict[str, Any]:
         "symbols_with_gaps": int(np.count_nonzero(absent)),
         "bars_missing_in_gaps": int(absent.sum()),
         "late_listings": int(np.count_nonzero(firsts)),
-        "delistings": int(np.count_nonzero(lasts < len(bars.dates) - 1 - _GRACE_DATES)),
-        "survivors_only": bool(lasts.min() >= len(bars.dates) - 1 - _GRACE_DATES),
+        "delistings": int(np.count_nonzero(delisted)),
+        "survivors_only": not delisted.any(),
         "high_below_low": len(inverted),
         "high_below_low_bars": _listed(bars, inverted),
         "outside_high_low": len(outside),
+        "extreme_jump_count": len(wild),
+        "extreme_jumps": _listed(bars, wild),
         "suspected_split_count": len(splits),
         "suspected_splits": [
             entry | {"ratio": round(float(close[bar] / close[bar - 1]), 4)}
@@ -90,7 +100,9 @@ def describe_check(check: dict[str, Any]) -> list[str]:
             shown = [f"{e['symbol']!r} {e['date']}" if count_key else repr(e) for e in entries[:4]]
             lines.append(f"{title}: {count:,} ({', '.join(shown)}{', ...' * (count > 4)}).")
     if check["survivors_only"]:
-        lines.append("Survivors only: no symbol delists, which may flatter the results.")
+        lines.append(
+            "Survivors only: no symbol in the universe delists, which may flatter the results."
+        )
     return lines
 
 

@@ -1,6 +1,7 @@
 """The symbol or the date that a file's name gives to its rows."""
 
 import re
+from datetime import date
 from pathlib import PurePath
 from urllib.parse import unquote
 
@@ -10,10 +11,11 @@ _DAY = re.compile(
     r"(?<!\d)((?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]\d-?[A-Za-z]{3}-?\d{4})(?!\d)"
 )
 _DECORATION = re.compile(
-    r"""^historical_?data_
+    r"""^(historical_?data|daily(_adjusted)?)_
+    | ,\ \d*[dwm]?$ | _candlestick_.*                      # TradingView; Dukascopy
     | \ \(\d+\)$                                           # a second download
     | (\ etf)?(\ stock\ price\ history|\ historical\ data)$
-    | ([-_ ](19|20)\d\d[-_]?[01]\d([-_]?[0-3]\d)?)+$       # the period covered
+    | ([-_ ](19|20)\d\d[-_]?[01]\d([-_]?[0-3]\d(\d{4})?)?)+$  # the period covered
     | [-_](\d+(m|h|d|w|min)|daily|data|prices|history)$
     | (?<=^[a-z]{6})(1440|10080|43200)$                    # MetaTrader's minutes a bar
     """,
@@ -33,7 +35,7 @@ def symbol_in(path: PurePath, years: set[int]) -> str:
         return partition
     name = path.name
     if len(years) == 1:
-        name = re.sub(rf"[-_ ]{min(years)}$", "", name)
+        name = re.sub(rf"(^|[-_ ]){min(years)}$", "", name)
     while (shorter := _DECORATION.sub("", name)) != name:
         name = shorter
     return (path.parent.name or path.name) if _GENERIC.fullmatch(name) else name
@@ -50,3 +52,13 @@ def _partition(path: PurePath, role: str) -> str | None:
     return next(
         (unquote(value) for key, _, value in pairs if value and NAMES.role(key) == role), None
     )
+
+
+def names_day(cell: str, day: date) -> bool:
+    """Whether a cell with separators spells that day, in whatever order."""
+    words = re.findall(r"[a-z]+|\d+", cell.lower())
+    numbers = sorted(
+        int(word) % 100 if word.isdecimal() else day.month * (word[:3] == f"{day:%b}".lower())
+        for word in words
+    )
+    return numbers == sorted((day.day, day.month, day.year % 100))

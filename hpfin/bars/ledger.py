@@ -40,6 +40,7 @@ class Ledger:
                 for ids, part in zip(symbol_maps, parts, strict=True)
             ]
         )
+        _refuse_mixed_adjustment(parts)
         self.labels = {role: label for part in parts for role, label in part.labels.items()}
         roles = dict.fromkeys(role for part in parts for role in part.values)
         self.values = {role: _joined([_values(part, role) for part in parts]) for role in roles}
@@ -116,6 +117,20 @@ class Ledger:
             f"{self.symbols[self.symbol_ids[row]]!r} has two different bars on "
             f"{spell(moment)}: {role} is {first}, but {second}. {remedy}"
         )
+
+
+def _refuse_mixed_adjustment(parts: list[Records]) -> None:
+    """Adjusted and plain prices of one symbol would meet in a false jump."""
+    seen: dict[str, tuple[set[str], str]] = {}
+    for part in parts:
+        means = part.values.keys() & {"adj_close", "return", "adj_factor", "adj_divisor"}
+        for symbol in filter(None, part.symbols.values):
+            other_means, other = seen.setdefault(symbol, (means, part.name))
+            if other_means != means:
+                raise InputError(
+                    f"{part.name}: {symbol!r} is also in {other}, but their means of adjusting "
+                    "prices differ. Export both alike, or set adjust=False."
+                )
 
 
 def _values(part: Records, role: str) -> NDArray[np.float64]:

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from hpfin.bars import dropping
 from hpfin.bars.adjustment import adjust_prices
-from hpfin.bars.calendar import to_moment
 from hpfin.bars.layouts import find_layout
 from hpfin.bars.ledger import Ledger
 from hpfin.bars.panel import FIELDS, Bars
@@ -16,7 +16,6 @@ from hpfin.bars.records import to_records
 from hpfin.bars.roles import Request
 from hpfin.bars.spellings import merge_spellings
 from hpfin.bars.universe import is_column, restrict
-from hpfin.errors import InputError, listed
 from hpfin.io import ReadOptions, Source, read_tables
 from hpfin_kernels.layout import count_keys, gather
 
@@ -73,19 +72,23 @@ def read_bars(
     member, universe = (str(universe), None) if is_column(universe) else (None, universe)
     request = Request.of(columns, fields, adjust, member)
     tables, empty_files = read_tables(source, partial(find_layout, request), options)
-    parts = [to_records(table) for table in tables]
+    parts = [records for table in tables for records in to_records(table)]
     ledger = Ledger(parts)
 
-    _drop_keyless(ledger)
+    dropping.drop_keyless(ledger)
     respelled = merge_spellings(ledger)
-    _select(ledger, symbols, start, end)
-    if "series" in ledger.values:
-        ledger.drop(ledger.values.pop("series") == 0, "series other than EQ")
-    _drop_blank_twins(ledger)
+    dropping.select(ledger, symbols, start, end)
+    expected = count_keys(ledger.symbol_ids, len(ledger.symbols)) > 0
+    if symbols is start is end is None:
+        expected |= ledger.symbols.isin(
+            [name for part in parts if part.shape == "wide" for name in part.symbols.values]
+        )
+    dropping.drop_other_series(ledger)
+    dropping.drop_blank_twins(ledger)
     ledger.sort()
     given = dict(ledger.values)
     adjusted_by = adjust_prices(ledger)
-    _drop_unpriced(ledger, given)
+    dropping.drop_unpriced(ledger, given)
 
     summary = {
         "source": str(source) if isinstance(source, str | os.PathLike) else ledger.name,
@@ -95,89 +98,12 @@ def read_bars(
         "rows_read": ledger.rows_read,
         "rows_dropped": dict(ledger.dropped),
         "symbols_respelled": respelled,
+        "symbols_without_bars": ledger.symbols[
+            expected & (np.diff(ledger.offsets()) == 0)
+        ].tolist(),
         "empty_files": empty_files,
     }
     return restrict(_to_bars(ledger, summary), universe, min_price, min_dollar_volume, options)
-
-
-def _drop_keyless(ledger: Ledger) -> None:
-    if min(ledger.date_ids.min(initial=0), ledger.symbol_ids.min(initial=0)) >= 0:
-        return
-    ledger.drop((ledger.date_ids < 0) & np.isnan(ledger.values["close"]), "blank or a note")
-    for role in ("date", "symbol"):
-        missing = (ledger.date_ids if role == "date" else ledger.symbol_ids) < 0
-        if missing.sum() > len(ledger) / 2:
-            raise InputError(
-                f"{ledger.name}: column {ledger.labels.get(role, role)!r} is empty on most rows. "
-                f"Give every row its {role}, or name another column, as in columns='{role}=NAME'."
-            )
-        ledger.drop(missing, f"no {role}")
-
-
-def _select(
-    ledger: Ledger, symbols: str | Iterable[str] | None, start: object, end: object
-) -> None:
-    if symbols is not None:
-        names = list(map(str, listed("symbols", symbols)))
-        if unknown := [name for name in names if name not in ledger.symbols]:
-            raise InputError(
-                f"{ledger.name}: there is no symbol {unknown[0]!r}. Its symbols begin "
-                f"{', '.join(map(repr, ledger.symbols[:5]))}."
-            )
-        ledger.drop(~ledger.symbols.isin(names)[ledger.symbol_ids], "not selected")
-    calendar = ledger.calendar
-    if start is not None:
-        ledger.drop(
-            (calendar < to_moment("start", start, calendar, end=False))[ledger.date_ids],
-            "not selected",
-        )
-    if end is not None:
-        ledger.drop(
-            (calendar > to_moment("end", end, calendar, end=True))[ledger.date_ids], "not selected"
-        )
-    if not len(ledger) and ledger.dropped["not selected"]:
-        raise InputError(
-            f"{ledger.name}: no bars are selected. Its dates run from {calendar[0].date()} to "
-            f"{calendar[-1].date()}; widen start and end."
-        )
-
-
-def _drop_blank_twins(ledger: Ledger) -> None:
-    """A row without a close is no bar, so it cannot conflict with one. CRSP's may hold a return."""
-    if not {"return", "delisting_return"} & ledger.values.keys():
-        close = ledger.values["close"]
-        if not close.min(initial=1) > 0:
-            ledger.drop(np.isnan(close), "missing price")
-            ledger.drop(ledger.values["close"] <= 0, "non-positive price")
-
-
-def _drop_unpriced(ledger: Ledger, given: Mapping[str, NDArray[np.float64]]) -> None:
-    """``given`` has the columns as they were before adjusting."""
-    before = len(ledger)
-    for field in (field for field in FIELDS if field in ledger.values):
-        prices = ledger.values[field]
-        if not (prices.min(initial=1) > 0 and prices.max(initial=1) < np.inf):
-            ledger.drop(~np.isfinite(prices), "missing price")
-            ledger.drop(ledger.values[field] <= 0, "non-positive price")
-    if len(ledger) > before / 2:
-        return
-    usable = {role: int(np.count_nonzero(values > 0)) for role, values in given.items()}
-    if not usable["close"]:
-        raise InputError(
-            f"{ledger.name}: no row has a date and a positive price in column "
-            f"{ledger.labels['close']!r}. Name another, as in columns='close=NAME'."
-        )
-    if len(ledger) < min(before, usable["close"]) / 2:
-        costly = [
-            role for role in usable if role in (*FIELDS, "adj_close", "adj_factor", "adj_divisor")
-        ]
-        role = min(costly, key=usable.__getitem__)
-        kept = ",".join(field for field in FIELDS if usable.get(field, 0) > usable[role])
-        raise InputError(
-            f"{ledger.name}: column {ledger.labels[role]!r} is empty or not positive on "
-            f"{before - usable[role]:,} of {before:,} rows, which would all be dropped. "
-            f"Read without it, with {f'fields={kept!r}' if role in FIELDS else 'adjust=False'}."
-        )
 
 
 def _to_bars(ledger: Ledger, summary: dict[str, object]) -> Bars:

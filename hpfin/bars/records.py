@@ -3,19 +3,22 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hpfin.bars.file_names import date_in, symbol_in
+from hpfin.bars.file_names import date_in, names_day, symbol_in
 from hpfin.bars.names import CRSP_HEADERS
 from hpfin.bars.panel import FIELDS
 from hpfin.errors import InputError
-from hpfin.io import Column, Dates, Table, Texts
+from hpfin.io import Column, Dates, Stamps, Table, Texts
 from hpfin.io.dates import NO_DATE, parse_dates
 from hpfin.io.layout import plain_name
 
+# Shares move between the ordinary series and the restricted ones.
+_SERIES = {"eq": 1.0, "be": 0.5, "bz": 0.5}
 _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "是"), 1.0),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "否", ""), 0.0),
@@ -29,7 +32,7 @@ class Records:
     symbols: Texts
     dates: Dates
     values: dict[str, NDArray[np.float64]]
-    """By role. NaN is missing; ``member`` and ``series`` are 1 for yes and 0 for no."""
+    """By role. NaN is missing; ``member`` is 1 or 0, and ``series`` ranks its rows."""
     labels: dict[str, str]
     """Each role's header."""
     locate: Callable[[int], str]
@@ -37,27 +40,44 @@ class Records:
     shape: str
 
 
-def to_records(table: Table) -> Records:
-    date = table.column("date")
-    dates = table.dates(date, table.column("time")) if date else _dates_of_files(table)
-    # CRSP explains a missing return with a letter.
-    arrays = {
-        column: table.numbers(column, None if column.role.endswith("return") else dates)
-        for column in table.columns
-        if column.kind == "number"
-    }
-    records = (_unstack if any(column.owner for column in arrays) else _as_rows)(
-        table, dates, arrays
-    )
+def to_records(table: Table) -> list[Records]:
+    numeric = [column for column in table.columns if column.kind == "number"]
+    if any(column.owner for column in numeric):
+        records = [_unstack(table, date, block) for date, block in _blocks(table, numeric).items()]
+    else:
+        dates = _dates(table)
+        # CRSP explains a missing return with a letter.
+        arrays = {
+            c: table.numbers(c, None if c.role.endswith("return") else dates) for c in numeric
+        }
+        records = [_as_rows(table, dates, arrays)]
     table.release()
     return records
 
 
+def _blocks(table: Table, numeric: list[Column]) -> dict[Column, list[Column]]:
+    """Tables may stand side by side, each with its own dates at its left."""
+    dates = [column for column in table.columns if column.kind == "date"]
+    blocks: dict[Column, list[Column]] = {}
+    for column in numeric:
+        left = [date for date in dates if date.position < column.position]
+        blocks.setdefault(left[-1] if left else dates[0], []).append(column)
+    return blocks
+
+
 def _as_rows(table: Table, dates: Dates, arrays: dict[Column, NDArray[np.float64]]) -> Records:
     values = {column.role: array for column, array in arrays.items()}
+    labels = {column.role: column.label for column in table.columns}
     if any(plain_name(column.label) in CRSP_HEADERS for column in table.columns):
         # A minus sign marks the midpoint of bid and ask, on a day without trades.
         values |= {field: np.abs(values[field]) for field in FIELDS if field in values}
+    if (flag := table.column("delisting_flag")) and "return" in values:
+        # CRSP's newer layout gives the delisting return a flagged row of its own.
+        codes, words = table.texts(flag)
+        final = np.array([word.upper() == "Y" for word in words])[codes]
+        values["delisting_return"] = np.where(final, values["return"], np.nan)
+        values["return"][final] = values["close"][final] = np.nan
+        labels["delisting_return"] = flag.label
     symbol = table.column("symbol")
     symbols = table.texts(symbol) if symbol else _symbols_of_files(table, dates)
     if symbol and plain_name(symbol.label) == "permno":  # a number, however it was formatted
@@ -66,22 +86,26 @@ def _as_rows(table: Table, dates: Dates, arrays: dict[Column, NDArray[np.float64
         symbols=symbols,
         dates=dates,
         values=values | _flags(table, dates),
-        labels={column.role: column.label for column in table.columns},
+        labels=labels,
         locate=table.locate,
         name=table.name,
         shape="long" if symbol else "one symbol a file",
     )
 
 
-def _unstack(table: Table, dates: Dates, arrays: dict[Column, NDArray[np.float64]]) -> Records:
+def _unstack(table: Table, date: Column, columns: list[Column]) -> Records:
     """A record for each symbol on each row where it has a price. Blank cells are no rows."""
     owned: dict[str, dict[str, NDArray[np.float64]]] = {}
-    name = table.name
-    for column, array in arrays.items():
+    name, dates = table.name, table.dates(date)
+    for column in columns:
+        # A column without any number is a remark, or a symbol that the check lists as lost.
+        array = table.numbers(
+            column, None if np.isnan(table.numbers(column, None)).all() else dates
+        )
         if column.role in owned.setdefault(column.owner, {}):
             raise InputError(f"{name}: two columns are called {column.label!r}. Keep one.")
         owned[column.owner][column.role] = array
-    roles = list(dict.fromkeys(column.role for column in arrays))
+    roles = list(dict.fromkeys(column.role for column in columns))
     blank = np.full(len(table), np.nan)
     if "adj_close" in roles:  # yfinance leaves it out for the symbols that it has adjusted
         for own in owned.values():
@@ -116,7 +140,7 @@ def _flags(table: Table, dates: Dates) -> dict[str, NDArray[np.float64]]:
     if column := table.column("series"):
         codes, series = table.texts(column)
         # India's exchanges list block deals and bonds under the share's own symbol.
-        if any(shares := [plain_name(name) == "eq" for name in series]):
+        if any(shares := [_SERIES.get(plain_name(name), 0.0) for name in series]):
             flags["series"] = np.array(shares, dtype=np.float64)[codes]
     if column := table.column("member"):
         codes, words = table.texts(column)
@@ -140,12 +164,30 @@ def _symbols_of_files(table: Table, dates: Dates) -> Texts:
     return Texts(_sheet_codes(table), names)
 
 
-def _dates_of_files(table: Table) -> Dates:
-    texts = [origin.path and date_in(origin.path) for origin in table.origins]
-    stamps = parse_dates(pa.array(texts, pa.string()), None)
-    for sheet in np.flatnonzero(stamps.wall == NO_DATE)[:1]:
+def _dates(table: Table) -> Dates:
+    """A day's file may be named by its date, which then also shows the order of day and month."""
+    column, clock = table.column("date"), table.column("time")
+    names = (origin.path and date_in(origin.path) for origin in table.origins)
+    texts = list(takewhile(bool, names))
+    if len(texts) == len(table.origins) and clock is None:
+        days = parse_dates(pa.array(texts, pa.string()), None)
+        if (days.wall != NO_DATE).all() and (column is None or _all_name(table, column, days)):
+            return Dates(_sheet_codes(table), days)
+    if column is None:
         raise InputError(
-            f"{table.origins[sheet].name}: there is no date column, and no date in a file name. "
-            "Name the column, as in columns='date=NAME'."
+            f"{table.origins[len(texts) % len(table.origins)].name}: there is no date column, and "
+            "no date such as 20240131 in a file name. Name the column, as in columns='date=NAME'."
         )
-    return Dates(_sheet_codes(table), stamps)
+    return table.dates(column, clock)
+
+
+def _all_name(table: Table, column: Column, days: Stamps) -> bool:
+    """Whether every row of each file spells that file's day."""
+    codes, cells = table.texts(column)
+    firsts = codes[table.bounds[:-1]]
+    named = zip(
+        firsts, days.wall.view("datetime64[ns]").astype("datetime64[D]").tolist(), strict=True
+    )
+    return all(names_day(cells[code], day) for code, day in named) and np.array_equal(
+        codes, firsts.repeat(np.diff(table.bounds))
+    )

@@ -10,7 +10,14 @@ from hpfin.errors import InputError, listed, one_of, whole_number
 from hpfin.io import Column
 from hpfin.io.layout import Kind, plain_name
 
-ADJUSTERS = ("adj_close", "return", "delisting_return", "adj_factor", "adj_divisor")
+ADJUSTERS = (
+    "adj_close",
+    "return",
+    "delisting_return",
+    "delisting_flag",
+    "adj_factor",
+    "adj_divisor",
+)
 CLOSES = frozenset({"close", "adj_close"})
 
 _KINDS: dict[str, Kind] = {
@@ -19,6 +26,7 @@ _KINDS: dict[str, Kind] = {
     "symbol": "text",
     "series": "text",
     "member": "text",
+    "delisting_flag": "text",
 }
 
 

@@ -10,14 +10,14 @@ from hpfin.bars.ledger import Ledger
 
 
 def merge_spellings(ledger: Ledger) -> list[str]:
-    """Give ``aapl`` or ``AAPL.`` to ``AAPL``, and return the spellings that were given up.
+    """Give ``aapl`` or ``AAPL.`` to ``AAPL``, or ``1`` to ``000001``. Returns those given up.
 
     Case can tell securities apart (BCpC is a preferred share, BCPC another company's stock). So two
     spellings merge only if they never share a date and their histories interlock or touch.
     """
     alike = defaultdict(list)
     for number, name in enumerate(ledger.symbols.tolist()):
-        alike[re.sub(r"\.0?$", "", normalize("NFKC", name).casefold())].append(number)
+        alike[re.sub(r"\.0?$", "", normalize("NFKC", name).casefold().lstrip("0"))].append(number)
     groups = [group for group in alike.values() if len(group) > 1]
     if not groups:
         return []

@@ -87,6 +87,13 @@ def _in_spans(
         isinstance(s, list | tuple) and len(s) == 3 for s in universe
     ):
         universe = pd.DataFrame(universe, columns=["symbol", "start", "end"])
+    elif isinstance(universe, list | tuple | set) and not any(
+        Path(str(item)).exists() for item in universe
+    ):
+        raise InputError(
+            "universe must be spans of (symbol, start, end). To keep some symbols throughout, read "
+            "the bars with symbols='A,B'."
+        )
     # The spans come from elsewhere than the bars, so only what they cannot show is carried over.
     try:
         tables = read_tables(universe, _span_layout, ReadOptions())[0]

@@ -1,4 +1,4 @@
-"""Cells to dates and times. The order of day and month is shown by the column, never guessed."""
+"""Cells to dates and times."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta, timezone, tzinfo
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hpfin.errors import InputError
+from hpfin.io.date_order import settle_order
 from hpfin.io.numbers import tidy
 
 NO_DATE = np.iinfo(np.int64).min
@@ -21,6 +22,15 @@ DAY = 86_400 * SECOND
 Integers = NDArray[np.int64]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# German, French and Spanish, where they differ from English
+_FOREIGN_MONTHS = {"jan": "ene", "feb": "fév", "mar": "mär|mrz", "apr": "avr|abr", "may": "mai"}
+_FOREIGN_MONTHS |= {
+    "jun": "juin",
+    "jul": "juil",
+    "aug": "aoû|ago",
+    "oct": "okt",
+    "dec": "dez|déc|dic",
+}
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _SECONDS = r"(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?"
 _CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d){_SECONDS} ?(?P<half>[ap]m)?"
@@ -63,8 +73,11 @@ class Stamps:
         return cls(wall, index.tz_convert(None).to_numpy().view(np.int64), index.tz)
 
     def in_zone(self, zone: tzinfo) -> "Stamps":
-        """The same moments on another clock. Those without a zone are taken to be local already."""
-        if self.utc is None:
+        """The same moments on another clock. Those without a zone are taken to be local already.
+
+        So are midnights: they stand for whole days, whatever zone a vendor wrote after them.
+        """
+        if self.utc is None or not (self.wall[self.wall != NO_DATE] % DAY).any():
             return self
         return Stamps.of(
             pd.DatetimeIndex(self.utc.view("datetime64[ns]"), tz="UTC").tz_convert(zone)
@@ -100,23 +113,34 @@ def parse_dates(cells: pa.Array, date_format: str | None) -> Stamps:
     if 2 * numeric.sum() > _mask(pc.match_substring_regex(text, r"\d")).sum():
         return _from_numbers(pc.if_else(numeric, text, None), date_format)
 
+    if pc.any(pc.match_substring_regex(text, r"\pL{3}")).as_py():
+        for month, pattern in _FOREIGN_MONTHS.items():
+            text = pc.replace_substring_regex(text, rf"([^\pL])(?:{pattern})\pL*", rf"\1{month}")
     wall, offset = np.full(len(text), NO_DATE), np.full(len(text), NO_DATE)
     for spelling in (*_SPELLINGS, _EITHER_ORDER):
         left = np.flatnonzero(wall == NO_DATE)
         found, parts = _extract(text.take(left), spelling)
         if len(found):
             if spelling is _EITHER_ORDER:
-                parts = _settle_order(parts, text[left[found[0]]].as_py())
+                days = pd.DatetimeIndex(wall[wall != NO_DATE].view("datetime64[ns]")).day
+                parts = settle_order(parts, text[left[found[0]]].as_py(), days.to_numpy())
             wall[left[found]], offset[left[found]] = _assemble(parts), parts["offset"]
     return _with_offsets(wall, offset)
 
 
 def parse_clocks(cells: pa.Array) -> Integers:
-    """Times of day in nanoseconds, from 9:30, 09:30:00, 930 or 93000; else ``NO_DATE``."""
+    """Times of day in nanoseconds, from 9:30, 930, 93000, a duration or a share of a day."""
+    if pa.types.is_duration(cells.type):
+        return np.asarray(pc.cast(cells, pa.duration("ns")).view(pa.int64()).fill_null(NO_DATE))
     text, clocks = tidy(cells), np.full(len(cells), NO_DATE)
+    shares = np.flatnonzero(_mask(pc.match_substring_regex(text, r"^0\.\d+$")))
+    clocks[shares] = (
+        np.round(np.asarray(pc.cast(text.take(shares), pa.float64())) * 86_400) * SECOND
+    )
     bare = pc.if_else(pc.utf8_is_digit(text), text, None)
-    width = 4 if (pc.max(pc.utf8_length(bare)).as_py() or 0) <= 4 else 6
-    for source, pattern in ((text, _CLOCK), (pc.utf8_lpad(bare, width, "0"), _BARE_CLOCK)):
+    digits = pc.max(pc.utf8_length(bare)).as_py() or 0
+    bare = pc.utf8_lpad(bare, 4 if digits <= 4 else 6 if digits <= 6 else 9, "0")
+    for source, pattern in ((text, f"(?:0 days )?{_CLOCK}"), (bare, _BARE_CLOCK)):
         found, parts = _extract(source, f"^{pattern}$")
         clocks[found] = parts["clock"]
     return clocks
@@ -168,33 +192,6 @@ def _assemble(parts: dict[str, Integers]) -> Integers:
     valid = (year > 1677) & (year < 2262) & (month >= 1) & (month <= 12) & (clock != NO_DATE)
     valid &= days.astype("datetime64[M]") == months
     return np.where(valid, days.astype(np.int64) * DAY + clock, NO_DATE)
-
-
-def _settle_order(day_first: dict[str, Integers], example: str) -> dict[str, Integers]:
-    first, second, year = day_first["day"], day_first["month"], day_first["year"]
-    month_first = day_first | {"day": second, "month": first}
-    mark = next(mark for mark in "/.-" if mark in example)
-    year_code = "%Y" if year.max() > 99 else "%y"
-    day_code, month_code = (
-        mark.join((*order, year_code)) for order in (("%d", "%m"), ("%m", "%d"))
-    )
-    remedy = f"date_format='{day_code}' or date_format='{month_code}'"
-    if first.max() > 12 and second.max() > 12:
-        raise InputError(
-            f"some dates have the day first and others the month. Mend them, or set {remedy}."
-        )
-    if first.max() <= 12 and second.max() <= 12 and (first != second).any():
-        raise InputError(
-            f"dates such as {example!r} could have the day or the month first. Set {remedy}."
-        )
-    chosen = day_first if first.max() > 12 else month_first
-    year_first = _assemble(day_first | {"year": first, "day": year})
-    if (year_first != NO_DATE).all() and np.ptp(first) < np.ptp(year):
-        raise InputError(
-            f"dates such as {example!r} could have the year first. Set "
-            f"date_format='{mark.join(('%y', '%m', '%d'))}', {remedy}."
-        )
-    return chosen
 
 
 def _with_offsets(wall: Integers, offset: Integers) -> Stamps:
@@ -251,13 +248,17 @@ def _epoch_ticks(counts: Integers, typical: int) -> Integers:
 
 
 def _by_format(text: pa.Array, date_format: str) -> Stamps:
-    # Arrow's strptime would roll 31 February over into March.
+    def parse(spelling: str, **options: Any) -> Integers:
+        # Arrow's strptime would roll 31 February over into March.
+        parsed = pd.to_datetime(text.to_pandas(), format=spelling, errors="coerce", **options)
+        return parse_dates(pa.array(parsed), None).wall
+
     try:
-        parsed = pd.to_datetime(
-            text.to_pandas(), format=date_format, errors="coerce", utc="%z" in date_format
-        )
+        if "%z" not in date_format:
+            return Stamps(parse(date_format))
+        utc, wall = parse(date_format, utc=True), parse(date_format.partition("%z")[0], exact=False)
     except ValueError as error:
         raise InputError(
             f"date_format={date_format!r} is not a strptime format: {error}."
-        ) from error
-    return parse_dates(pa.array(parsed), None)
+        ) from None
+    return _with_offsets(np.where(utc == NO_DATE, utc, wall), wall - utc)

@@ -84,7 +84,7 @@ def plain_name(header: str) -> str:
 def cell_kind(cell: str) -> Kind | None:
     """What a cell of the head looks like, for telling headers from data. None if it is missing."""
     cell = unicodedata.normalize("NFKC", cell).strip()
-    if cell.lower() in MISSING:
+    if cell.lower() in MISSING or cell.startswith("#N/A"):
         return None
     if _DATE.search(cell) and not re.fullmatch(r"\d{1,3}(\.\d{3})+", cell):
         return "date"
@@ -102,3 +102,13 @@ def is_data(row: Sequence[str]) -> bool:
         if numbers == 2 or (kind == "date" and len(row) > 1):
             return True
     return False
+
+
+def first_data(head: Head, header: int) -> Sequence[str]:
+    """The first row of data under the header, or an empty one."""
+    return next(filter(is_data, head[header + 1 :]), ())
+
+
+def is_unnamed(header: str) -> bool:
+    """Whether this is how pandas writes, or reads back, an index without a name."""
+    return bool(re.fullmatch(r"|unnamed\d+(level\d+)?|index|(index)?level\d+", plain_name(header)))

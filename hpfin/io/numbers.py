@@ -10,8 +10,8 @@ from hpfin.errors import InputError
 
 MISSING = frozenset(
     "- -- --- \N{EN DASH} \N{EM DASH} . ? \\n na n/a n.a. nan nat null none nil <na> missing "  # noqa: SIM905
-    "#n/a #na #value! #div/0! #ref! #num! #null! #name?".split()
-) | {"", "#n/a n/a"}
+    "#n/a #na #value! #div/0! #ref! #num! #null! #name? #nv nd 停牌".split()
+) | {""}
 """The spellings of a missing number or date, in lower case."""
 
 _SCALES = {"": 1.0, "k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12, "万": 1e4, "亿": 1e8, "%": 0.01}
@@ -36,6 +36,9 @@ def parse_numbers(cells: pa.Array, decimal: str) -> tuple[pa.Array, pa.Array | N
             return pc.cast(pc.if_else(pc.equal(plain, ""), None, plain), pa.float64()), None
 
     factor, digits, missing = _split(cells)
+    # A spreadsheet takes 1.5K for text, and so leaves it with the vendor's decimal mark.
+    scaled = pc.and_not(pc.greater(pc.abs(factor), 1), _fits(digits, decimal))
+    digits = pc.if_else(scaled, pc.replace_substring(digits, _OTHER_MARK[decimal], decimal), digits)
     digits = pc.if_else(_fits(digits, decimal), digits, None)
     digits = pc.replace_substring(pc.replace_substring(digits, _OTHER_MARK[decimal], ""), ",", ".")
     values = pc.multiply(pc.cast(digits, pa.float64()), factor)
@@ -65,7 +68,8 @@ def decimal_mark(columns: Sequence[pa.ChunkedArray], *, doubt_points: bool) -> s
 
 def is_missing(cells: pa.Array) -> pa.Array:
     """For trimmed text in lower case."""
-    return pc.or_(pc.is_null(cells), pc.is_in(cells, pa.array(sorted(MISSING))))
+    listed = pc.or_(pc.is_null(cells), pc.is_in(cells, pa.array(sorted(MISSING))))
+    return pc.or_kleene(listed, pc.starts_with(cells, "#n/a"))  # Bloomberg adds its reason
 
 
 def tidy(cells: pa.Array) -> pa.Array:

@@ -91,7 +91,12 @@ def list_files(source: "str | os.PathLike[str]") -> list[Path]:
         raise InputError(
             f"{source}: {cause}. Name a CSV, Parquet, Feather or xlsx file, or a folder of them."
         )
-    return [path for path in map(Path, sorted(files)) if path.is_file()]
+    return [path for path in map(Path, sorted(files)) if path.is_file() and not _is_result(path)]
+
+
+def _is_result(path: Path) -> bool:
+    """Whether it belongs to a run folder, which may well lie among the bars."""
+    return path.name in ("scores.parquet", "folds.csv") and path.with_name("summary.json").exists()
 
 
 def _is_table(path: str) -> bool:
@@ -107,7 +112,7 @@ def _frame(origin: Origin, data: object) -> Frame:
         return Frame(origin, data)
     raise InputError(
         f"Cannot read a {type(data).__name__}. Give a path, a folder, a glob, a list of them, or a "
-        "pandas, Polars or Arrow table."
+        "pandas, Polars or Arrow table (collect a lazy one first)."
     )
 
 

@@ -1,6 +1,6 @@
 """The cells of a table's columns, parsed by their declared kinds."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hpfin.errors import InputError
 from hpfin.io.dates import DAY, NO_DATE, Stamps, parse_clocks, parse_dates
 from hpfin.io.faults import naming
-from hpfin.io.layout import SUMMARY_ROW, Column, Layout
+from hpfin.io.layout import SUMMARY_ROW, Column, Layout, plain_name
 from hpfin.io.numbers import decimal_mark, is_missing, parse_numbers, tidy
 from hpfin.io.options import ReadOptions
 from hpfin.io.sheets import Sheet
@@ -97,22 +97,17 @@ class Table:
         with self._naming(column):
             stamps = parse_dates(values, self._options.date_format)
         unread = stamps.wall == NO_DATE
-        unread[unread] = ~np.asarray(is_missing(tidy(values.filter(unread))))
+        text = tidy(values.filter(unread))
+        # The year 9999 is how databases write "no end".
+        blank = pc.or_kleene(is_missing(text), pc.match_substring_regex(text, r"^9999|\D9999$"))
+        unread[unread] = ~np.asarray(blank)
         if unread.any():
             self._refuse_dates(column, np.flatnonzero(unread[codes]))
-        if zone := self._options.zone():
-            stamps = stamps.in_zone(zone)
-        if clock is None or stamps.utc is not None:
-            return Dates(codes, stamps)
-
-        clock_codes, clock_values = self._distinct(clock)
-        clocks = np.maximum(parse_clocks(clock_values), 0)
-        if not clocks.any():
-            return Dates(codes, stamps)
-        days = stamps.wall[codes]
-        moments = np.where(days == NO_DATE, days, days - days % DAY + clocks[clock_codes])
-        encoded = pc.dictionary_encode(moments)
-        return Dates(np.asarray(encoded.indices), Stamps(np.asarray(encoded.dictionary)))
+        dates = Dates(codes, stamps)
+        if clock is not None and stamps.utc is None:
+            dates = self._with_clock(dates, clock)
+        zone = self._options.zone()
+        return Dates(dates.codes, dates.values.in_zone(zone)) if zone else dates
 
     def numbers(self, column: Column, dated: Dates | None) -> NDArray[np.float64]:
         """A new array, with NaN for what is missing.
@@ -156,8 +151,35 @@ class Table:
 
         return dict(zip(chunks, thread_map(parse, chunks), strict=True))
 
+    def _with_clock(self, dates: Dates, column: Column) -> Dates:
+        codes, values = self._distinct(column)
+        clocks, days = parse_clocks(values), dates.values.wall[dates.codes]
+        unread = (clocks == NO_DATE) & ~np.asarray(is_missing(tidy(values)))
+        if (rows := np.flatnonzero(unread[codes] & dates.known())).size:
+            # Some vendors repeat the date in front of the time.
+            with suppress(InputError):
+                whole = parse_dates(values, None)
+                if (np.abs(whole.wall[codes[rows]] // DAY - days[rows] // DAY) <= 1).all():
+                    return Dates(codes, whole)
+            complaint = (
+                "is not a time of day. If the bars are daily, leave it out with columns='time='."
+            )
+            raise self.bad_cell(column, rows[0], complaint)
+        if not (clocks > 0).any():
+            return dates
+        moments = np.where(days == NO_DATE, days, days - days % DAY + np.maximum(clocks, 0)[codes])
+        encoded = pc.dictionary_encode(moments)
+        return Dates(np.asarray(encoded.indices), Stamps(np.asarray(encoded.dictionary)))
+
     def _refuse_dates(self, column: Column, rows: NDArray[np.int64]) -> None:
         """A row with no date must be a note, a repeated header or a line of totals."""
+        labels = {plain_name(other.label) for other in self.columns}
+        for other, numbers in self._numbers.items():
+            for row in sorted(set(rows.tolist()).intersection(numbers.unread)):
+                if plain_name(self._cell(other, row)) in labels - {plain_name(other.label)}:
+                    raise self.bad_cell(
+                        other, row, "starts a table in another order. Split the file."
+                    )
         if self._numbers:
             rows = rows[
                 np.any([~np.isnan(own.values[rows]) for own in self._numbers.values()], axis=0)

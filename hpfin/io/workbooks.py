@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -12,6 +13,9 @@ from hpfin.io.delimited import TextSheet
 from hpfin.io.layout import is_data
 from hpfin.io.options import ReadOptions
 from hpfin.io.sources import File, Origin
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _ROWS_SEARCHED = 60
 
@@ -22,11 +26,9 @@ def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.load()))
+        merges = file.suffix != ".ods"
         sheets = {
-            title: [
-                list(map(_text, row))
-                for row in book.get_sheet_by_name(title, load_merged_cells=False).to_python(False)
-            ]
+            title: _rows(book.get_sheet_by_name(title, load_merged_cells=merges), merges)
             for title in book.sheet_names
         }
     except CalamineError as error:
@@ -44,6 +46,15 @@ def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
             f"{name}, sheet {title!r}", path / title if path and len(sheets) > 1 else path
         )
         yield TextSheet(origin, load(), load, replace(options, encoding="utf8", separator=","))
+
+
+def _rows(sheet: "CalamineSheet", merges: bool) -> list[list[str]]:
+    """A cell merged downwards, as pandas writes a MultiIndex, stands on each of its rows."""
+    rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _text(cell: object) -> str:

@@ -102,7 +102,7 @@ class GridSource:
             yield partial(self._moments_of_dates, labels, self._spans_near(part), part)
 
     def _toeplitz_pays(self, rows: int, runs: int) -> bool:
-        """By the multiply-adds of each way, with a fixed cost for the Toeplitz form's last steps."""
+        """By the multiply-adds of each way, with a fixed cost for unrolling the lags."""
         width, depth = len(self._terms), self._grid.depth
         toeplitz = rows * 8 * self._lagged + (runs + 100) * self._lagged**2
         written_out = rows * (width**2 // 2 + 16 * width + 8 * depth)

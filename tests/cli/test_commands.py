@@ -134,3 +134,8 @@ def test_doctor_catches_a_kernel_that_differs_on_the_gpu(cuda, monkeypatch):
     assert result.exit_code == 1
     failed = [line for line in result.stdout.splitlines() if "FAILED" in line]
     assert [line.split("  ")[0] for line in failed] == ["symbols by date"]
+
+
+def test_a_folder_of_bars_can_hold_its_own_runs():
+    results = [invoke("walkforward", ".", *OPTIONS, "--lags=1-3,5") for _ in range(2)]
+    assert [result.exit_code for result in results] == [0, 0]
