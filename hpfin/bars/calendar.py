@@ -78,7 +78,7 @@ def _refuse_daily_symbols(part: Records) -> None:
         np.bincount(part.symbols.codes[kept], minlength=len(names))
         for kept in (part.dates.known(), timed)
     )
-    for symbol in np.flatnonzero((rows > 5) & (timed_rows == 0))[:1]:
+    for symbol in np.flatnonzero((rows > 2) & (timed_rows == 0))[:1]:
         raise InputError(
             f"{part.name}: {names[symbol]!r} has daily bars, among intraday ones. Read them apart."
         )

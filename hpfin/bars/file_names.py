@@ -22,7 +22,7 @@ _DECORATION = re.compile(
     re.I | re.X,
 )
 _GENERIC = re.compile(
-    r"|data|daily|prices?|bars|history|ohlcv?|part[-_.]?\d.*|\d{4}-\d\d(-\d\d)?|(19|20)\d{6}"
+    r"(?i)|\d+(m|h|d|w|min)|data|daily|prices?|bars|history|ohlcv?|part[-_.]?\d.*|\d{4}-\d\d(-\d\d)?|(19|20)\d{6}"
 )
 
 

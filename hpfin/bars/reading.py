@@ -19,6 +19,8 @@ from hpfin.bars.universe import is_column, restrict
 from hpfin.io import ReadOptions, Source, read_tables
 from hpfin_kernels.layout import count_keys, gather
 
+_BARS_SAMPLED = 20_000
+
 
 def read_bars(
     source: Source,
@@ -87,6 +89,7 @@ def read_bars(
     dropping.drop_blank_twins(ledger)
     ledger.sort()
     given = dict(ledger.values)
+    _refuse_lost_decimals(ledger)
     adjusted_by = adjust_prices(ledger)
     dropping.drop_unpriced(ledger, given)
 
@@ -104,6 +107,21 @@ def read_bars(
         "empty_files": empty_files,
     }
     return restrict(_to_bars(ledger, summary), universe, min_price, min_dollar_volume, options)
+
+
+def _refuse_lost_decimals(ledger: Ledger) -> None:
+    """Where a point sets off thousands, a spreadsheet turns 1.652 into 1652 but leaves 1.65."""
+    close, symbols = ledger.values["close"][:_BARS_SAMPLED], ledger.symbol_ids[:_BARS_SAMPLED]
+    rises = (
+        (symbols[1:] == symbols[:-1])
+        & (close[1:] > 900 * close[:-1])
+        & (close[1:] < 1100 * close[:-1])
+    )
+    if np.count_nonzero(rises) > 2 + len(close) / 50:
+        raise InputError(
+            f"{ledger.locate(int(rises.argmax()) + 1)}: prices keep jumping a thousandfold. Has a "
+            "spreadsheet taken the decimal mark for a thousands mark? Use the original file."
+        )
 
 
 def _to_bars(ledger: Ledger, summary: dict[str, object]) -> Bars:

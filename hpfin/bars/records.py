@@ -105,6 +105,8 @@ def _unstack(table: Table, date: Column, columns: list[Column]) -> Records:
         if column.role in owned.setdefault(column.owner, {}):
             raise InputError(f"{name}: two columns are called {column.label!r}. Keep one.")
         owned[column.owner][column.role] = array
+    if lacking := [owner for owner, own in owned.items() if "close" not in own]:
+        raise InputError(f"{name}: a column of dates parts {lacking[0]!r} from its close. Move it.")
     roles = list(dict.fromkeys(column.role for column in columns))
     blank = np.full(len(table), np.nan)
     if "adj_close" in roles:  # yfinance leaves it out for the symbols that it has adjusted

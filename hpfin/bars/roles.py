@@ -71,6 +71,14 @@ class Request:
             roles |= {role: [row.index(key)] for key, role in INITIALS.items() if key in row}
         for role, name in self.chosen.items():
             positions = _positions(row, name)
+            # Taken as the plain close, it would stand beside opens that were never adjusted.
+            if (
+                role == "close"
+                and self.adjust
+                and "close" in roles
+                and positions == roles.get("adj_close")
+            ):
+                continue
             roles = {other: at for other, at in roles.items() if other != role and at != positions}
             roles |= {role: positions} if positions else {}
         return roles

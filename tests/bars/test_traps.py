@@ -211,3 +211,14 @@ def test_a_universe_of_todays_members_is_survivors_only():
     assert (check["survivors_only"], check["member_bars"]) == (True, 140)
     refused("symbols='A,B'", FRAME, universe=["AAPL"])
     assert len(hpfin.read_bars(FRAME, end=2020)) == len(FRAME)
+
+
+def test_a_spreadsheet_that_took_decimals_for_thousands():
+    close = CLOSES.close.round(3)
+    damaged = close.where(close == close.round(2), 1000 * close)
+    refused("thousandfold", CLOSES.assign(close=damaged))
+
+
+def test_naming_the_adjusted_close_as_the_close_still_adjusts_the_rest():
+    plain = FRAME.assign(**{name: 2 * FRAME[name] for name in PRICES}, adj_close=FRAME.close)
+    assert_same_bars(hpfin.read_bars(plain, columns={"close": "adj_close"}), FRAME)
