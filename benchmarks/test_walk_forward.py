@@ -1,11 +1,14 @@
 """From a loaded ``Bars`` to ``.scores``, host to host."""
 
 import os
+import subprocess
+import sys
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -15,6 +18,8 @@ from benchmarks.peers import numpy_walk_forward
 from hpfin.device import choose_device
 from hpfin_kernels.eigen import covariance_eigen
 
+SHARED = Path(os.environ.get("HPFIN_SHARED", Path(__file__).parents[2] / "shared")).resolve()
+SP500 = SHARED / "data/bars/us_sp500_daily.parquet"
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 
 
@@ -64,13 +69,8 @@ def test_5000_by_5040(measure, report, small, peer, device, panel):
 @pytest.mark.parametrize("device", DEVICES)
 def test_daily_refits(measure, report, device):
     """On the S&P 500 file where it is at hand, and else on a simulated market of its size."""
-    shared = Path(os.environ.get("HPFIN_SHARED", Path(__file__).parents[2] / "shared"))
-    real = shared / "data/bars/us_sp500_daily.parquet"
-    bars = (
-        hpfin.read_bars(real)
-        if real.exists() and device == "cpu"
-        else hpfin.simulate_market(500, 4325)
-    )
+    real = SP500.exists() and device == "cpu"
+    bars = hpfin.read_bars(SP500) if real else hpfin.simulate_market(500, 4325)
     seconds, ours = measure(lambda: scores(bars, device, step=1), rounds=2)
     dates = ours.index.levels[0]
     np.testing.assert_allclose(ours.loc[dates[370]], scores(bars, "cpu").loc[dates[370]], atol=1e-9)
@@ -106,3 +106,22 @@ def test_eigen_solvers_on_the_card(measure, report, folds):
         for name, peer in peers.items():
             report(f"times as fast as {name}", timed(peer, 2)[0] / seconds)
     np.testing.assert_allclose(values, np.linalg.eigvalsh(host)[:, ::-1], rtol=1e-10)
+
+
+def test_the_whole_command(measure, report, tmp_path):
+    if not SP500.exists():
+        pytest.skip("needs the S&P 500 file")
+
+    def command():
+        subprocess.run(
+            [sys.executable, "-m", "hpfin", "walkforward", SP500, "--device=cpu"],
+            cwd=tmp_path,
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
+            capture_output=True,
+            check=True,
+        )
+
+    report("seconds the first time", timed(command)[0], "under 40")
+    report("seconds once compiled", measure(command, rounds=5)[0], "about 3")
+    first, *later = (pd.read_parquet(path) for path in tmp_path.glob("runs/*/scores.parquet"))
+    assert first.equals(later[-1])

@@ -114,6 +114,8 @@ def _near_split(bars: "Bars", jumps: NDArray[np.int64]) -> NDArray[np.bool_]:
 
 
 def _listed(bars: "Bars", rows: NDArray[np.int64]) -> list[dict[str, Any]]:
+    if not len(rows):
+        return []
     rows = rows[:_MOST_LISTED]
     symbols = bars.symbols[bars.offsets.searchsorted(rows, "right") - 1]
     dates = bars.dates[bars.date_ids[rows]]

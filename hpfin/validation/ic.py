@@ -13,6 +13,7 @@ from hpfin_kernels.dispatch import Array
 REASONS = ("no label yet", "one symbol", "equal scores", "equal labels")
 """Why a date can have no rank IC."""
 
+_REASON_TYPE = pd.CategoricalDtype(list(REASONS))
 # The ranks of this many rows stay in a core's cache.
 _ROWS_PER_TASK = 50_000
 
@@ -62,6 +63,6 @@ def evaluate_dates(
             "rank_ic": np.clip(rank_ic, -1, 1),
             "spread": spread,
             "mse": error / counts,
-            "reason": pd.Categorical.from_codes(reason, pd.Index(REASONS)),
+            "reason": pd.Categorical.from_codes(reason, dtype=_REASON_TYPE),
         }
     )
