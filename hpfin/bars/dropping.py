@@ -10,6 +10,7 @@ from hpfin.bars.calendar import to_moment
 from hpfin.bars.ledger import Ledger
 from hpfin.bars.panel import FIELDS
 from hpfin.errors import InputError, listed
+from hpfin_kernels.threads import thread_map
 
 
 def drop_keyless(ledger: Ledger) -> None:
@@ -72,10 +73,11 @@ def drop_blank_twins(ledger: Ledger) -> None:
 def drop_unpriced(ledger: Ledger, given: Mapping[str, NDArray[np.float64]]) -> None:
     """``given`` has the columns as they were before adjusting."""
     before = len(ledger)
-    for field in (field for field in FIELDS if field in ledger.values):
-        prices = ledger.values[field]
-        if not (prices.min(initial=1) > 0 and prices.max(initial=1) < np.inf):
-            ledger.drop(~np.isfinite(prices), "missing price")
+    fields = [field for field in FIELDS if field in ledger.values]
+    sound = list(thread_map(_all_are_prices, [ledger.values[field] for field in fields]))
+    for field, is_sound in zip(fields, sound, strict=True):
+        if not is_sound:
+            ledger.drop(~np.isfinite(ledger.values[field]), "missing price")
             ledger.drop(ledger.values[field] <= 0, "non-positive price")
     if len(ledger) > before / 2:
         return
@@ -96,3 +98,7 @@ def drop_unpriced(ledger: Ledger, given: Mapping[str, NDArray[np.float64]]) -> N
             f"{before - usable[role]:,} of {before:,} rows, which would all be dropped. "
             f"Read without it, with {f'fields={kept!r}' if role in FIELDS else 'adjust=False'}."
         )
+
+
+def _all_are_prices(values: NDArray[np.float64]) -> bool:
+    return bool(values.min(initial=1) > 0 and values.max(initial=1) < np.inf)

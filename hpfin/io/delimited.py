@@ -21,9 +21,10 @@ from hpfin.io.numbers import MISSING
 from hpfin.io.options import ReadOptions
 from hpfin.io.sheets import Sheet
 from hpfin.io.sources import File, Origin
+from hpfin_kernels.threads import equal_parts, thread_map
 
 _HEAD_LINES = 60
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 23
 _SAMPLE_BYTES = 1 << 16
 _NULLS = sorted({form for word in MISSING for form in (word, word.upper())} | {"NaN", "None"})
 # A table has too few letters to choose among more; for any other there is ``encoding=``.
@@ -146,7 +147,7 @@ class TextSheet(Sheet):
                 column_names=list(map(str, range(self._width))),
                 encoding=self._encoding,
                 block_size=_BLOCK_BYTES,
-                use_threads=data.size > 2 * _BLOCK_BYTES and judge is None,
+                use_threads=data.size > _BLOCK_BYTES and judge is None,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator, newlines_in_values=bool(judge), invalid_row_handler=judge
@@ -220,7 +221,7 @@ def _detect_encoding(data: pa.Buffer) -> str:
     # Only bytes beyond ASCII tell encodings apart, so the sample starts near the first.
     raw = np.frombuffer(data, np.uint8)
     start, size = 0, 1024
-    if raw.max(initial=0) > 127:
+    if len(raw) and max(thread_map(lambda part: raw[part].max(), equal_parts(len(raw)))) > 127:
         start, size = max(0, int((raw > 127).argmax()) - 1024) & ~3, _SAMPLE_BYTES
     sample = raw[start : start + size].tobytes()
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]

@@ -35,7 +35,9 @@ def read_tables(
         raise InputError(f"There is no table in {source}. Give at least one file or frame.")
     groups: dict[object, list[Part]] = defaultdict(list)
     empty = []
-    for parts, names in thread_map(partial(_read_batch, find_layout, options), _batches(items)):
+    for parts, names in thread_map(
+        partial(_read_batch, find_layout, options), list(_batches(items))
+    ):
         empty += names
         for part in parts:
             types = tuple(

@@ -139,7 +139,8 @@ class Table:
                 decimal = decimal_mark(text, doubt_points=self._parts[0].sheets[0].separator == ";")
 
         def parse(column: Column) -> _Numbers:
-            numbers, row = _Numbers(np.empty(len(self)), []), 0
+            # Arrow's pool has pages left from parsing, where NumPy would fault in new ones.
+            numbers, row = _Numbers(np.frombuffer(pa.allocate_buffer(8 * len(self))), []), 0
             with self._naming(column):
                 for chunk in chunks[column]:
                     values, unread = parse_numbers(chunk, decimal)
@@ -194,11 +195,17 @@ class Table:
     def _distinct(self, column: Column) -> tuple[NDArray[np.int32], pa.Array]:
         """Dates and symbols repeat, so only their distinct values are ever parsed."""
         with self._naming(column):
-            cells = pc.dictionary_encode(pa.chunked_array(self._chunks(column))).combine_chunks()
-        values = pa.concat_arrays([cells.dictionary, pa.nulls(1, cells.dictionary.type)])
-        codes = cells.indices.fill_null(len(values) - 1) if cells.null_count else cells.indices
-        # A copy, since the codes of a user's categorical column may be changed later.
-        return np.array(codes), values
+            chunks = (
+                pc.dictionary_encode(pa.chunked_array(self._chunks(column)))
+                .unify_dictionaries()
+                .chunks
+            )
+        known = chunks[0].dictionary
+        codes = [
+            chunk.indices.fill_null(len(known)) if chunk.null_count else chunk.indices
+            for chunk in chunks
+        ]
+        return np.concatenate(codes), pa.concat_arrays([known, pa.nulls(1, known.type)])
 
     def _chunks(self, column: Column) -> list[pa.Array]:
         return [chunk for part in self._parts for chunk in part.cells[column].chunks]

@@ -8,7 +8,7 @@ when two threads call it. A pool also lets LAPACK calls share the cores with the
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
@@ -46,7 +46,8 @@ def _is_serial() -> bool:
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """``map`` on the pool: in order, and only a few items ahead of the reader."""
-    if _is_serial():
+    # A lone task stays with the caller, where it can share out its own work.
+    if _is_serial() or (isinstance(items, Sized) and len(items) < 2):
         yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()
