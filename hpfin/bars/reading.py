@@ -16,6 +16,7 @@ from hpfin.bars.records import to_records
 from hpfin.bars.roles import Request
 from hpfin.bars.spellings import merge_spellings
 from hpfin.bars.universe import is_column, restrict
+from hpfin.errors import InputError
 from hpfin.io import ReadOptions, Source, read_tables
 from hpfin_kernels.layout import count_keys, gather
 
