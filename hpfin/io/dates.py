@@ -22,15 +22,9 @@ DAY = 86_400 * SECOND
 Integers = NDArray[np.int64]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-# German, French and Spanish, where they differ from English
-_FOREIGN_MONTHS = {"jan": "ene", "feb": "fév", "mar": "mär|mrz", "apr": "avr|abr", "may": "mai"}
-_FOREIGN_MONTHS |= {
-    "jun": "juin",
-    "jul": "juil",
-    "aug": "aoû|ago",
-    "oct": "okt",
-    "dec": "dez|déc|dic",
-}
+# German, French and Spanish, where they differ from English by more than an accent
+_FOREIGN_MONTHS = {"jan": "ene", "feb": "fev", "mar": "mrz", "apr": "avr|abr", "may": "mai"}
+_FOREIGN_MONTHS |= {"jun": "juin", "jul": "juil", "aug": "aou|ago", "oct": "okt", "dec": "dez|dic"}
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _SECONDS = r"(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?"
 _CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d){_SECONDS} ?(?P<half>[ap]m)?"
@@ -114,6 +108,7 @@ def parse_dates(cells: pa.Array, date_format: str | None) -> Stamps:
         return _from_numbers(pc.if_else(numeric, text, None), date_format)
 
     if pc.any(pc.match_substring_regex(text, r"\pL{3}")).as_py():
+        text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFD"), r"\pM", "")
         for month, pattern in _FOREIGN_MONTHS.items():
             text = pc.replace_substring_regex(text, rf"([^\pL])(?:{pattern})\pL*", rf"\1{month}")
     wall, offset = np.full(len(text), NO_DATE), np.full(len(text), NO_DATE)

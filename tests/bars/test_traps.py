@@ -90,7 +90,7 @@ def test_merged_cells(tmp_path):
     table.to_excel(tmp_path / "bars.xlsx")
     assert_same_bars(hpfin.read_bars(tmp_path / "bars.xlsx"), FRAME)
     refused(
-        "'date' is empty on many rows", pd.read_excel(tmp_path / "bars.xlsx", engine="calamine")
+        "'date' is empty on many rows", pd.read_excel(tmp_path / "bars.xlsx", engine="openpyxl")
     )
 
 
