@@ -102,9 +102,9 @@ class GridSource:
             yield partial(self._moments_of_dates, labels, self._spans_near(part), part)
 
     def _toeplitz_pays(self, rows: int, runs: int) -> bool:
-        """By the multiply-adds of each way, with a fixed cost for unrolling the lags."""
+        """By the multiply-adds of each way, with the measured cost of starting a run."""
         width, depth = len(self._terms), self._grid.depth
-        toeplitz = rows * 8 * self._lagged + (runs + 100) * self._lagged**2
+        toeplitz = (8 * rows + 200 * runs) * self._lagged + (runs + 100) * self._lagged**2
         written_out = rows * (width**2 // 2 + 16 * width + 8 * depth)
         return toeplitz < written_out and self._lagged <= _MOST_LAGGED_COLUMNS and depth > 0
 

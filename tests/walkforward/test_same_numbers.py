@@ -57,7 +57,9 @@ def random_settings(rng):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_random_ragged_panels_and_random_settings(seed):
+def test_random_ragged_panels_and_random_settings(seed, monkeypatch):
+    # Panels this small would mostly be written out, so half take the Toeplitz form regardless.
+    monkeypatch.setattr(grid_source.GridSource, "_toeplitz_pays", lambda *_: seed % 2)
     rng = np.random.default_rng(seed)
     frame = panels.ragged(int(rng.integers(5, 30)), seed=seed)
     if seed % 3 == 0:  # symbols go in and out of the universe, for a day or for weeks
@@ -92,6 +94,7 @@ def test_daily_refits_and_same_bar_differences(changes):
 
 
 def test_blocks_cut_into_many_tasks(monkeypatch):
+    monkeypatch.setattr(grid_source.GridSource, "_toeplitz_pays", lambda _, rows, runs: rows > 500)
     monkeypatch.setattr(grid_source, "_LAGGED_CELLS_PER_TASK", 250)
     monkeypatch.setattr(grid_source, "_CELLS_PER_TASK", 1)
     assert_matches_naive(panels.ragged(40, 260), **SMALL | {"min_train": 230, "step": 3})
@@ -129,7 +132,8 @@ def test_highs_and_lows_that_are_multiples_of_the_close_add_nothing(standardize)
         {"fields": ["low"], "model": "ridge"},
     ],
 )
-def test_on_cuda(cuda, changes):
+def test_on_cuda(cuda, changes, monkeypatch):
+    monkeypatch.setattr(grid_source.GridSource, "_toeplitz_pays", lambda _, rows, runs: rows > 50)
     frame = panels.ragged(7)
     if "fields" in changes:
         frame["member"] = np.arange(len(frame)) % 23 > 3
