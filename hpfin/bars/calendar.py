@@ -33,6 +33,8 @@ def merge_dates(parts: list[Records]) -> tuple[pd.DatetimeIndex, list[NDArray[np
     else:
         moments = [own.wall if own.utc is None else own.utc for own in stamps]
         zone = stamps[0].zone if len(zones) == 1 else UTC
+    if intraday:
+        _refuse_doubled_days(parts)
     distinct = np.unique(np.concatenate(moments))
     distinct = distinct[distinct != NO_DATE]
     calendar = pd.DatetimeIndex(distinct.view("datetime64[ns]"), name="date")
@@ -81,6 +83,17 @@ def _refuse_daily_symbols(part: Records) -> None:
     for symbol in np.flatnonzero((rows > 2) & (timed_rows == 0))[:1]:
         raise InputError(
             f"{part.name}: {names[symbol]!r} has daily bars, among intraday ones. Read them apart."
+        )
+
+
+def _refuse_doubled_days(parts: list[Records]) -> None:
+    """Two exports of daily bars, one stamped at midnight and one at the close, look intraday."""
+    wall = np.concatenate([part.dates.values.wall for part in parts])
+    times = np.unique(wall[wall != NO_DATE] % DAY)
+    if len(times) == 2 and times[0] == 0 and times[1] != DAY // 2:
+        raise InputError(
+            f"{parts[0].name}: days have one bar at midnight and another at one later time, like "
+            "two exports of the same daily bars. Keep one, or remove the times."
         )
 
 

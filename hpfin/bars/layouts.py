@@ -17,6 +17,16 @@ _USUAL_ORDER = ("open", "high", "low", "close", "volume")
 
 
 def find_layout(request: Request, head: Head) -> Layout:
+    layout = _recognise(request, head)
+    if "member" in request.chosen and all(column.role != "member" for column in layout.columns):
+        raise InputError(
+            f"universe={request.chosen['member']!r} must be a file of spans here, since only a "
+            "table with a header and a row a bar can have a column of members."
+        )
+    return layout
+
+
+def _recognise(request: Request, head: Head) -> Layout:
     header = _header_row(request, head)
     if header is not None:
         if layout := wide_layouts.stacked(request, head, header):

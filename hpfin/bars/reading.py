@@ -20,7 +20,7 @@ from hpfin.errors import InputError
 from hpfin.io import ReadOptions, Source, read_tables
 from hpfin_kernels.layout import count_keys, gather
 
-_BARS_SAMPLED = 20_000
+_BARS_SAMPLED = 100
 
 
 def read_bars(
@@ -112,15 +112,15 @@ def read_bars(
 
 def _refuse_lost_decimals(ledger: Ledger) -> None:
     """Where a point sets off thousands, a spreadsheet turns 1.652 into 1652 but leaves 1.65."""
-    close, symbols = ledger.values["close"][:_BARS_SAMPLED], ledger.symbol_ids[:_BARS_SAMPLED]
-    rises = (
-        (symbols[1:] == symbols[:-1])
-        & (close[1:] > 900 * close[:-1])
-        & (close[1:] < 1100 * close[:-1])
-    )
-    if np.count_nonzero(rises) > 2 + len(close) / 50:
+    close, offsets = ledger.values["close"], ledger.offsets()
+    # A symbol's first bars are enough, since the damage runs through its whole file.
+    sizes = np.clip(np.diff(offsets) - 1, 0, _BARS_SAMPLED)
+    bars = np.repeat(offsets[:-1] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+    before, after = close[bars], close[bars + 1]
+    rises = bars[(after / 1100 < before) & (before < after / 900)]
+    if len(repeated := rises[2:][ledger.symbol_ids[rises[2:]] == ledger.symbol_ids[rises[:-2]]]):
         raise InputError(
-            f"{ledger.locate(int(rises.argmax()) + 1)}: prices keep jumping a thousandfold. Has a "
+            f"{ledger.locate(repeated[0] + 1)}: prices keep jumping a thousandfold. Has a "
             "spreadsheet taken the decimal mark for a thousands mark? Use the original file."
         )
 

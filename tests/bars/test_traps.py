@@ -222,3 +222,25 @@ def test_a_spreadsheet_that_took_decimals_for_thousands():
 def test_naming_the_adjusted_close_as_the_close_still_adjusts_the_rest():
     plain = FRAME.assign(**{name: 2 * FRAME[name] for name in PRICES}, adj_close=FRAME.close)
     assert_same_bars(hpfin.read_bars(plain, columns={"close": "adj_close"}), FRAME)
+
+
+def test_lost_decimals_in_the_last_of_many_symbols():
+    frame = panels.complete(30, 1000)[["date", "symbol", "close"]].round({"close": 3})
+    sound = (frame.close == frame.close.round(2)) | (frame.symbol != "S29")
+    refused(
+        "row 290.*thousandfold", frame.assign(close=frame.close.where(sound, 1000 * frame.close))
+    )
+
+
+def test_a_column_of_members_is_never_ignored():
+    stacked = FRAME.assign(inside=FRAME.close > 50).pivot(index="date", columns="symbol")
+    for table in (WIDE, stacked):
+        refused("must be a file of spans", table, universe="inside")
+
+
+def test_two_exports_of_the_same_days_are_not_intraday_bars():
+    def twice(hours):
+        return pd.concat([FRAME, FRAME.assign(date=FRAME.date + pd.Timedelta(hours=hours))])
+
+    refused("two exports", twice(16))
+    assert_same_bars(hpfin.read_bars(twice(12)), twice(12))
