@@ -4,17 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hpfin.errors import DeviceError, InputError
+from hpfin.version import __version__
 
 if TYPE_CHECKING:
     from hpfin.bars import Bars, read_bars, simulate_market
     from hpfin.walkforward import WalkForward, walk_forward
 
-__version__ = "0.1.0"
 __all__ = [
     "Bars",
     "DeviceError",
     "InputError",
     "WalkForward",
+    "__version__",
     "read_bars",
     "simulate_market",
     "walk_forward",

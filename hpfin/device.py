@@ -42,7 +42,8 @@ class Device(ABC):
     """The array namespace: ``numpy`` or ``cupy``."""
     grain: int
     """How many tasks sized for a CPU core make one task worth a launch here."""
-    is_host: bool
+    copies: int
+    """A job's arrays take this many times their size: a GPU also holds inputs and sort buffers."""
     scratch_bytes: int
     """What the tasks in flight hold, whatever the size of the job."""
 
@@ -67,7 +68,7 @@ class Device(ABC):
 
 
 class CpuDevice(Device):
-    name, xp, grain, is_host = "cpu", np, 1, True
+    name, xp, grain, copies = "cpu", np, 1, 1
 
     def __init__(self) -> None:
         self.description = f"CPU, {thread_count()} thread{'s' * (thread_count() > 1)}"
@@ -101,7 +102,7 @@ class CpuDevice(Device):
 
 
 class CudaDevice(Device):
-    grain, is_host, scratch_bytes = 256, False, 2**30
+    grain, copies, scratch_bytes = 256, 2, 2**30
 
     def __init__(self, index: int) -> None:
         self.name, self._index, self.xp = f"cuda:{index}", index, import_module("cupy")
@@ -171,15 +172,15 @@ def choose_device(name: str, needs: Callable[[Device], int] = lambda _: 0) -> De
     return device
 
 
-def cuda_problem(index: int = 0) -> str | None:
-    """Why that GPU cannot be used, or None if it can."""
-    device = _cuda(index)
+def cuda_problem(chosen: Device | None = None) -> str | None:
+    """Why the first GPU cannot be used; None if it can, or if ``chosen`` is a working GPU."""
+    device = chosen if isinstance(chosen, CudaDevice) else _cuda(0)
     return device if isinstance(device, str) else None
 
 
 def fallback_note(name: str, chosen: Device) -> str | None:
     """Why ``auto`` took the CPU, on a machine that seems set up for CUDA."""
-    if name.strip().lower() != "auto" or not chosen.is_host or find_spec("cupy") is None:
+    if name.strip().lower() != "auto" or chosen.name != "cpu" or find_spec("cupy") is None:
         return None
     problem = cuda_problem() or "the job does not fit in the GPU's free memory"
     return None if problem == _NO_DRIVER else f"Ran on the CPU because {problem}."

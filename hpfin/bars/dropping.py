@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hpfin.bars.calendar import to_moment
 from hpfin.bars.ledger import Ledger
 from hpfin.bars.panel import FIELDS
+from hpfin.bars.roles import SCALERS
 from hpfin.errors import InputError, listed
 from hpfin_kernels.threads import thread_map
 
@@ -64,21 +65,13 @@ def drop_other_series(ledger: Ledger) -> None:
 def drop_blank_twins(ledger: Ledger) -> None:
     """A row without a close is no bar, so it cannot conflict with one. CRSP's may hold a return."""
     if not {"return", "delisting_return"} & ledger.values.keys():
-        close = ledger.values["close"]
-        if not close.min(initial=1) > 0:
-            ledger.drop(np.isnan(close), "missing price")
-            ledger.drop(ledger.values["close"] <= 0, "non-positive price")
+        _drop_bad_prices(ledger, ["close"])
 
 
 def drop_unpriced(ledger: Ledger, given: Mapping[str, NDArray[np.float64]]) -> None:
     """``given`` has the columns as they were before adjusting."""
     before = len(ledger)
-    fields = [field for field in FIELDS if field in ledger.values]
-    sound = list(thread_map(_all_are_prices, [ledger.values[field] for field in fields]))
-    for field, is_sound in zip(fields, sound, strict=True):
-        if not is_sound:
-            ledger.drop(~np.isfinite(ledger.values[field]), "missing price")
-            ledger.drop(ledger.values[field] <= 0, "non-positive price")
+    _drop_bad_prices(ledger, [field for field in FIELDS if field in ledger.values])
     if len(ledger) > before / 2:
         return
     usable = {role: int(np.count_nonzero(values > 0)) for role, values in given.items()}
@@ -88,9 +81,7 @@ def drop_unpriced(ledger: Ledger, given: Mapping[str, NDArray[np.float64]]) -> N
             f"{ledger.labels['close']!r}. Name another, as in columns='close=NAME'."
         )
     if len(ledger) < min(before, usable["close"]) / 2:
-        costly = [
-            role for role in usable if role in (*FIELDS, "adj_close", "adj_factor", "adj_divisor")
-        ]
+        costly = [role for role in usable if role in (*FIELDS, *SCALERS)]
         role = min(costly, key=usable.__getitem__)
         kept = ",".join(field for field in FIELDS if usable.get(field, 0) > usable[role])
         raise InputError(
@@ -98,6 +89,14 @@ def drop_unpriced(ledger: Ledger, given: Mapping[str, NDArray[np.float64]]) -> N
             f"{before - usable[role]:,} of {before:,} rows, which would all be dropped. "
             f"Read without it, with {f'fields={kept!r}' if role in FIELDS else 'adjust=False'}."
         )
+
+
+def _drop_bad_prices(ledger: Ledger, fields: list[str]) -> None:
+    sound = list(thread_map(_all_are_prices, [ledger.values[field] for field in fields]))
+    for field, is_sound in zip(fields, sound, strict=True):
+        if not is_sound:
+            ledger.drop(~np.isfinite(ledger.values[field]), "missing price")
+            ledger.drop(ledger.values[field] <= 0, "non-positive price")
 
 
 def _all_are_prices(values: NDArray[np.float64]) -> bool:

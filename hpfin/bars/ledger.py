@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from hpfin.bars.calendar import merge_dates
 from hpfin.bars.records import Records
+from hpfin.bars.roles import SCALERS
 from hpfin.errors import InputError
 from hpfin.io.dates import spell
+from hpfin.io.tables import split_row
 from hpfin_kernels.layout import gather, group_slots, scatter
 
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -93,11 +95,8 @@ class Ledger:
 
     def locate(self, row: int) -> str:
         record = int(row if self._origins is None else self._origins[row])
-        for size, locate in self._locators:
-            if record < size:
-                return locate(record)
-            record -= size
-        raise IndexError(row)
+        part, record = split_row([size for size, _ in self._locators], record)
+        return self._locators[part][1](record)
 
     def _take(self, rows: NDArray[np.int64]) -> None:
         self.date_ids, self.symbol_ids = gather(self.date_ids, rows), gather(self.symbol_ids, rows)
@@ -123,7 +122,7 @@ def _refuse_mixed_adjustment(parts: list[Records]) -> None:
     """Adjusted and plain prices of one symbol would meet in a false jump."""
     seen: dict[str, tuple[set[str], str]] = {}
     for part in parts:
-        means = part.values.keys() & {"adj_close", "return", "adj_factor", "adj_divisor"}
+        means = part.values.keys() & {"return", *SCALERS}
         for symbol in filter(None, part.symbols.values):
             other_means, other = seen.setdefault(symbol, (means, part.name))
             if other_means != means:

@@ -81,3 +81,9 @@ class Bars:
                 **{name: column for name, column in values.items() if column is not None},
             }
         )
+
+
+def first_bars(offsets: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The positions of the first ``counts[s]`` bars of each symbol."""
+    shifts = np.repeat(offsets[:-1] - (counts.cumsum() - counts), counts)
+    return np.asarray(shifts + np.arange(counts.sum()))

@@ -11,7 +11,7 @@ from hpfin.bars import dropping
 from hpfin.bars.adjustment import adjust_prices
 from hpfin.bars.layouts import find_layout
 from hpfin.bars.ledger import Ledger
-from hpfin.bars.panel import FIELDS, Bars
+from hpfin.bars.panel import FIELDS, Bars, first_bars
 from hpfin.bars.records import to_records
 from hpfin.bars.roles import Request
 from hpfin.bars.spellings import merge_spellings
@@ -114,8 +114,7 @@ def _refuse_lost_decimals(ledger: Ledger) -> None:
     """Where a point sets off thousands, a spreadsheet turns 1.652 into 1652 but leaves 1.65."""
     close, offsets = ledger.values["close"], ledger.offsets()
     # A symbol's first bars are enough, since the damage runs through its whole file.
-    sizes = np.clip(np.diff(offsets) - 1, 0, _BARS_SAMPLED)
-    bars = np.repeat(offsets[:-1] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+    bars = first_bars(offsets, np.clip(np.diff(offsets) - 1, 0, _BARS_SAMPLED))
     before, after = close[bars], close[bars + 1]
     rises = bars[(after / 1100 < before) & (before < after / 900)]
     if len(repeated := rises[2:][ledger.symbol_ids[rises[2:]] == ledger.symbol_ids[rises[:-2]]]):

@@ -73,8 +73,7 @@ def _as_rows(table: Table, dates: Dates, arrays: dict[Column, NDArray[np.float64
         values |= {field: np.abs(values[field]) for field in FIELDS if field in values}
     if (flag := table.column("delisting_flag")) and "return" in values:
         # CRSP's newer layout gives the delisting return a flagged row of its own.
-        codes, words = table.texts(flag)
-        final = np.array([word.upper() == "Y" for word in words])[codes]
+        final = _truths(table, flag, dates) == 1
         values["delisting_return"] = np.where(final, values["return"], np.nan)
         values["return"][final] = values["close"][final] = np.nan
         labels["delisting_return"] = flag.label
@@ -145,11 +144,18 @@ def _flags(table: Table, dates: Dates) -> dict[str, NDArray[np.float64]]:
         if any(shares := [_SERIES.get(plain_name(name), 0.0) for name in series]):
             flags["series"] = np.array(shares, dtype=np.float64)[codes]
     if column := table.column("member"):
-        codes, words = table.texts(column)
-        flags["member"] = np.array([_FLAGS.get(word.lower(), np.nan) for word in words])[codes]
-        for row in np.flatnonzero(np.isnan(flags["member"]) & dates.known())[:1]:
-            raise table.bad_cell(column, row, "is neither true nor false. Use those, or 1 and 0.")
+        flags["member"] = _truths(table, column, dates)
     return flags
+
+
+def _truths(table: Table, column: Column, dates: Dates) -> NDArray[np.float64]:
+    codes, words = table.texts(column)
+    truths: NDArray[np.float64] = np.array([_FLAGS.get(word.lower(), np.nan) for word in words])[
+        codes
+    ]
+    for row in np.flatnonzero(np.isnan(truths) & dates.known())[:1]:
+        raise table.bad_cell(column, row, "is neither true nor false. Use those, or 1 and 0.")
+    return truths
 
 
 def _sheet_codes(table: Table) -> NDArray[np.int32]:

@@ -10,14 +10,9 @@ from hpfin.errors import InputError, listed, one_of, whole_number
 from hpfin.io import Column
 from hpfin.io.layout import Kind, plain_name
 
-ADJUSTERS = (
-    "adj_close",
-    "return",
-    "delisting_return",
-    "delisting_flag",
-    "adj_factor",
-    "adj_divisor",
-)
+SCALERS = ("adj_close", "adj_factor", "adj_divisor")
+"""Roles without which a row's adjusted price is unknown."""
+ADJUSTERS = ("return", "delisting_return", "delisting_flag", *SCALERS)
 CLOSES = frozenset({"close", "adj_close"})
 
 _KINDS: dict[str, Kind] = {

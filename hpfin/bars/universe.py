@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hpfin.bars.names import NAMES, SPAN_NAMES
 from hpfin.bars.panel import Bars
 from hpfin.errors import InputError, real_number
-from hpfin.io import Column, Head, Layout, ReadOptions, Source, Table, read_tables
+from hpfin.io import Column, Head, Layout, ReadOptions, Source, Stamps, Table, read_tables
 from hpfin.io.dates import DAY, NO_DATE
 from hpfin_kernels.bar_scans import trailing_means
 
@@ -104,7 +104,7 @@ def _in_spans(
         spans = [_spans(table) for table in read_tables(universe, _span_layout, options)[0]]
     names, starts, ends = (np.concatenate(column) for column in zip(*spans, strict=True))
 
-    wall = bars.dates.tz_localize(None).as_unit("ns").to_numpy().view(np.int64)
+    wall = Stamps.of(bars.dates).wall
     symbols = bars.symbols.get_indexer(pd.Index(names))
     # Bars are in the order of this key, so each span is one range of them.
     keys = (

@@ -24,7 +24,7 @@ def doctor(device: str) -> None:
         chosen = choose_device(device)
         checks = list(check_kernels(chosen))
     say(f"Device: {chosen.name} ({chosen.description})")
-    if chosen.name == "cpu" and (problem := cuda_problem()):
+    if problem := cuda_problem(chosen):
         say(f"CUDA is unusable: {problem}.")
     say()
     say_table(

@@ -18,8 +18,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import hpfin
 from hpfin.errors import InputError
+from hpfin.version import __version__
 from hpfin_kernels.threads import thread_map
 
 FORMAT_VERSION = 1
@@ -108,7 +108,7 @@ def fingerprints(files: list[Path]) -> list[dict[str, Any]]:
 
 def versions() -> dict[str, str]:
     """Of hpfin, Python and whichever of the libraries that shape a result are installed."""
-    found = {"hpfin": hpfin.__version__, "python": python_version()}
+    found = {"hpfin": __version__, "python": python_version()}
     for name in ("numpy", "scipy", "pandas", "pyarrow", "numba", "numba-cuda", "cupy-cuda13x"):
         if package := next(iter(metadata.distributions(name=name)), None):
             found[name] = package.version

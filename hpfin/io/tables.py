@@ -74,7 +74,7 @@ class Table:
     def locate(self, row: int) -> str:
         """The file and line of a row."""
         part, row = self._find(row)
-        sheet, row = _split_row(part.rows, row)
+        sheet, row = split_row(part.rows, row)
         return part.sheets[sheet].locate(part.layout, row)
 
     def release(self) -> None:
@@ -211,7 +211,7 @@ class Table:
         return [chunk for part in self._parts for chunk in part.cells[column].chunks]
 
     def _find(self, row: int) -> tuple[Part, int]:
-        number, row = _split_row([sum(part.rows) for part in self._parts], row)
+        number, row = split_row([sum(part.rows) for part in self._parts], row)
         return self._parts[number], row
 
     def _cell(self, column: Column, row: int) -> str:
@@ -222,7 +222,7 @@ class Table:
         return naming(f"{self.name}, column {column.label!r}")
 
 
-def _split_row(sizes: list[int], row: int) -> tuple[int, int]:
+def split_row(sizes: list[int], row: int) -> tuple[int, int]:
     """Which of some consecutive stretches holds a row, and where in it."""
     starts = np.cumsum([0, *sizes])
     number = int(starts.searchsorted(row, "right")) - 1

@@ -33,9 +33,7 @@ def check_panel(bars: Bars, grid: Grid) -> None:
 
 def bytes_needed(bars: Bars, grid: Grid, schedule: Schedule, device: Device) -> int:
     """Roughly the peak beyond the bars themselves."""
-    per_bar = 8 * len(grid.fields) + 48
-    if not device.is_host:
-        per_bar += 8 * len(grid.fields) + 48  # the prices' copy, and room to sort
+    per_bar = (8 * len(grid.fields) + 48) * device.copies
     folds = len(bars.dates) // schedule.step + 1
     held_blocks = 2 * min(folds, (schedule.window or 0) // schedule.step + 1)
     kept = 8 * (folds * grid.width + held_blocks * len(grid.terms) ** 2)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpfin.bars import Bars
+from hpfin.bars.panel import first_bars
 from hpfin.device import Device
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.layout import group_slots, slot_owners
@@ -78,7 +79,7 @@ def _feature_spans(bars: Bars, depth: int) -> tuple[NDArray[np.int64], NDArray[n
     """The spans of consecutive feature rows, and the bars that come too early to be rows."""
     firsts, stops = bars.offsets[:-1], bars.offsets[1:]
     early = np.minimum(stops - firsts, depth)
-    early_bars = np.repeat(firsts - (early.cumsum() - early), early) + np.arange(early.sum())
+    early_bars = first_bars(bars.offsets, early)
     if bars.members is None:
         return np.stack((firsts + early, stops), axis=1)[firsts + early < stops], early_bars
     is_row = bars.members.copy()

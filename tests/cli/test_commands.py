@@ -117,7 +117,7 @@ def test_a_run_that_stops_while_writing_leaves_no_folder(folder, monkeypatch, er
 
 
 def test_doctor_on_the_cpu(monkeypatch):
-    monkeypatch.setattr("hpfin.device.cuda_problem", lambda: "no NVIDIA driver was found")
+    monkeypatch.setattr("hpfin.device.cuda_problem", lambda _: "no NVIDIA driver was found")
     result = invoke("doctor", "--device=cpu")
     assert result.exit_code == 0
     for words in ("numba", "Device: cpu", "CUDA is unusable: no NVIDIA driver", "Toeplitz moments"):
