@@ -5,7 +5,7 @@ import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from hpfin.errors import DeviceError, InputError
-from hpfin_kernels.dispatch import Array
+from hpfin_kernels.dispatch import Array, on_cpu
 from hpfin_kernels.probe import probe
 from hpfin_kernels.threads import copy_on_threads, thread_count, thread_map
 
@@ -28,6 +28,9 @@ Result = TypeVar("Result")
 # CuPy would wait for. So from this size, all threads share that copy.
 _STAGED_BYTES = 1 << 22
 
+# Asking for the free memory would take longer than a job of this size.
+_ALWAYS_FITS = 1 << 20
+
 _NO_DRIVER = "no NVIDIA driver was found; install one, or give a container --gpus all"
 _INSTALL = 'install the CUDA extra: pip install ".[cuda]" in the hpfin checkout'
 
@@ -37,6 +40,8 @@ class Device(ABC):
 
     name: str
     """``"cpu"`` or ``"cuda:N"``."""
+    gpu: int | None
+    """That N."""
     description: str
     xp: Any
     """The array namespace: ``numpy`` or ``cupy``."""
@@ -48,8 +53,11 @@ class Device(ABC):
     """What the tasks in flight hold, whatever the size of the job."""
 
     @abstractmethod
-    def active(self) -> AbstractContextManager[None]:
-        """All work on the device happens inside this context."""
+    def active(self, *, large_products: bool = False) -> AbstractContextManager[None]:
+        """All work on the device happens inside this context.
+
+        Work that is a series of ``large_products``, not of tasks, leaves BLAS its threads.
+        """
 
     @abstractmethod
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -60,6 +68,17 @@ class Device(ABC):
         """The array on the host."""
 
     @abstractmethod
+    def adopt(self, array: Array) -> Array:
+        """A caller's array from any device on this one, in whatever layout needs no copy."""
+
+    @abstractmethod
+    def to_solver(self, array: Array) -> Array:
+        """One of this device's arrays as solvers take it: NumPy, or torch on the same memory."""
+
+    @abstractmethod
+    def from_solver(self, array: Array) -> Array: ...
+
+    @abstractmethod
     def free_bytes(self) -> int: ...
 
     def put(self, array: NDArray[Any]) -> Array:
@@ -68,7 +87,7 @@ class Device(ABC):
 
 
 class CpuDevice(Device):
-    name, xp, grain, copies = "cpu", np, 1, 1
+    name, gpu, xp, grain, copies = "cpu", None, np, 1, 1
 
     def __init__(self) -> None:
         self.description = f"CPU, {thread_count()} thread{'s' * (thread_count() > 1)}"
@@ -79,10 +98,10 @@ class CpuDevice(Device):
         self._turn = threading.RLock()
 
     @contextmanager
-    def active(self) -> Iterator[None]:
+    def active(self, *, large_products: bool = False) -> Iterator[None]:
         # Our threads each run their own small products, so BLAS's threads would only contend.
         # That limit is shared by the process, and one job fills the cores: callers take turns.
-        with self._turn, self._blas.limit(limits=1):
+        with self._turn, nullcontext() if large_products else self._blas.limit(limits=1):
             yield
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -97,30 +116,49 @@ class CpuDevice(Device):
     def get(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)
 
+    def adopt(self, array: Array) -> Array:
+        return array if on_cpu(array) else array.get()
+
+    def to_solver(self, array: Array) -> Array:
+        return array
+
+    def from_solver(self, array: Array) -> Array:
+        return array
+
     def free_bytes(self) -> int:
         return int(psutil.virtual_memory().available)
 
 
 class CudaDevice(Device):
+    gpu: int
     grain, copies, scratch_bytes = 256, 2, 2**30
 
     def __init__(self, index: int) -> None:
-        self.name, self._index, self.xp = f"cuda:{index}", index, import_module("cupy")
+        self.name, self.gpu, self.xp = f"cuda:{index}", index, import_module("cupy")
         card = self.xp.cuda.runtime.getDeviceProperties(index)
         self.description = f"{card['name'].decode()}, {_size(card['totalGlobalMem'])}"
 
     @contextmanager
-    def active(self) -> Iterator[None]:
+    def active(self, *, large_products: bool = False) -> Iterator[None]:
         from hpfin_kernels import cuda_runtime
 
         # CuPy joins Numba on the default stream, so that their launches stay in order.
         cuda = self.xp.cuda
         try:
-            with cuda.Device(self._index), cuda_runtime.context(self._index), cuda.Stream.null:
-                yield
-        except cuda.memory.OutOfMemoryError as error:
+            with cuda.Device(self.gpu), cuda_runtime.context(self.gpu):
+                # A caller's own stream may still be writing the input, or go on to read the result.
+                callers = cuda.get_current_stream()
+                if callers.ptr:
+                    callers.synchronize()
+                with cuda.Stream.null:
+                    yield
+                if callers.ptr:
+                    cuda.Stream.null.synchronize()
+        except Exception as error:
+            if type(error).__name__ != "OutOfMemoryError":  # both CuPy's and torch's name
+                raise
             raise DeviceError(
-                f"{self.name} ran out of memory ({error}). Use fewer symbols, or device='cpu'."
+                f"{self.name} ran out of memory ({error}). Use less data, or device='cpu'."
             ) from error
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -142,6 +180,16 @@ class CudaDevice(Device):
         copy_on_threads(out, array.get(out=self._pinned(array)))
         return out
 
+    def adopt(self, array: Array) -> Array:
+        return self.put(array) if on_cpu(array) else self.xp.asarray(array)
+
+    def to_solver(self, array: Array) -> Array:
+        # torch takes no negative strides.
+        return import_module("torch").from_dlpack(self.xp.ascontiguousarray(array))
+
+    def from_solver(self, array: Array) -> Array:
+        return self.xp.from_dlpack(array.contiguous())
+
     def _pinned(self, like: Array) -> Any:
         return import_module("cupyx").empty_pinned(like.shape, like.dtype)
 
@@ -151,23 +199,32 @@ class CudaDevice(Device):
             return int(free + self.xp.get_default_memory_pool().free_bytes())
 
 
-def choose_device(name: str, needs: Callable[[Device], int] = lambda _: 0) -> Device:
+def choose_device(
+    name: str,
+    needs: Callable[[Device], int] = lambda _: 0,
+    remedy: str = "Use fewer symbols or dates, or another device",
+    *,
+    tensors: bool = False,
+) -> Device:
     """The device called ``auto``, ``cpu``, ``cuda`` or ``cuda:N``, with room for ``needs`` bytes.
 
     ``auto`` takes the first GPU if a kernel launches there and the job fits, and else the CPU.
+    A job that uses a solver needs ``tensors`` there too.
     """
     match = re.fullmatch(r"auto|cpu|cuda(?::(\d{1,4}))?", str(name).strip().lower())
     if not match:
         raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}.")
     device = _cpu() if match[0] == "cpu" else _cuda(int(match[1] or 0))
+    if tensors and isinstance(device, CudaDevice) and not _torch_has_cuda():
+        device = f"the solvers need a CUDA build of PyTorch there; {_INSTALL}"
     if match[0] == "auto" and (isinstance(device, str) or needs(device) > device.free_bytes()):
         device = _cpu()
     if isinstance(device, str):
         raise DeviceError(f"CUDA is unusable: {device}. Or run on the CPU, with device='cpu'.")
-    if (needed := needs(device)) > (free := device.free_bytes()):
+    if (needed := needs(device)) > _ALWAYS_FITS and needed > (free := device.free_bytes()):
         raise DeviceError(
             f"This job needs {_size(needed)} ({needed:,} bytes) of memory on {device.name}, "
-            f"which has {_size(free)} free. Use fewer symbols or dates, or another device."
+            f"which has {_size(free)} free. {remedy}."
         )
     return device
 
@@ -184,6 +241,10 @@ def fallback_note(name: str, chosen: Device) -> str | None:
         return None
     problem = cuda_problem() or "the job does not fit in the GPU's free memory"
     return None if problem == _NO_DRIVER else f"Ran on the CPU because {problem}."
+
+
+def _torch_has_cuda() -> bool:
+    return find_spec("torch") is not None and bool(import_module("torch").cuda.is_available())
 
 
 @cache

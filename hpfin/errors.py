@@ -30,6 +30,13 @@ def real_number(name: str, value: object, least: float, most: float = math.inf) 
     return number
 
 
+def flag(name: str, value: object) -> bool:
+    """The setting as a ``bool``, if it is Python's or NumPy's."""
+    if type(value).__name__ != "bool":
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
     """The setting in lower case, if it is one of ``choices``."""
     if not isinstance(value, str) or value.strip().lower() not in choices:

@@ -46,7 +46,9 @@ if __name__ == "__main__":
     pretend_there_is_a_card()
     with tempfile.TemporaryDirectory() as folder:
         reports = {
-            name: compile_driver(getattr(import_module(module), name).function, signature, folder)
+            f"{name} {signature}": compile_driver(
+                getattr(import_module(module), name).function, signature, folder
+            )
             for module, name, signature in json.loads(sys.argv[1])
         }
     print(json.dumps(reports))

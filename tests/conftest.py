@@ -52,6 +52,12 @@ def device(request):
         yield chosen
 
 
+@pytest.fixture
+def on(device):
+    """The ``device`` argument, as keywords."""
+    return {"device": device.name}
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real data and other programs' outputs, which may not be redistributed."""

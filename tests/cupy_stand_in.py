@@ -11,6 +11,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 try:
     import cupy as real_cupy
@@ -51,6 +52,15 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array__(self, *args, **keywords):
         raise TypeError("a device array was copied to the host implicitly")
+
+    device = SimpleNamespace(id=0)
+
+    def __dlpack__(self, **keywords):
+        """torch gets a CPU tensor, which the solvers treat as they would one on a GPU."""
+        return self.data_on_host.__dlpack__(**keywords)
+
+    def __dlpack_device__(self):
+        return self.data_on_host.__dlpack_device__()
 
     def __array_ufunc__(self, ufunc, method, *args, **keywords):
         return on_device(getattr(ufunc, method))(*args, **keywords)
@@ -104,7 +114,7 @@ class Namespace:
 
 def _upload(values, dtype=None):
     if isinstance(values, DeviceArray):
-        return values
+        return values if dtype is None else values.astype(dtype, copy=False)
     uploads.append(np.asarray(values).nbytes)
     return DeviceArray(np.array(values, dtype))
 
@@ -114,6 +124,8 @@ def _rubbish(shape, dtype=float):
 
 
 class NullStream(nullcontext):
+    ptr = 0
+
     def synchronize(self):
         pass
 
@@ -130,6 +142,7 @@ CUPY = Namespace(
     np,
     real_cupy,
     asarray=_upload,
+    from_dlpack=lambda tensor: DeviceArray(np.from_dlpack(tensor)),
     empty=on_device(_rubbish),
     empty_like=on_device(lambda other: _rubbish(other.shape, other.dtype)),
     linalg=Namespace(np.linalg, real_cupy and real_cupy.linalg),
@@ -138,7 +151,7 @@ CUPY = Namespace(
         runtime=RUNTIME,
         Device=nullcontext,
         Stream=SimpleNamespace(null=NullStream()),
-        memory=SimpleNamespace(OutOfMemoryError=MemoryError),
+        get_current_stream=NullStream,
     ),
     ndarray=DeviceArray,
     __spec__=None,
@@ -152,16 +165,17 @@ def install(monkeypatch):
 
     launch = cuda_runtime.launch
 
-    def simulate(driver, blocks, args):
+    def simulate(driver, blocks, args, threads):
         args = unwrap(args)
         assert type(blocks) is int
         assert all(type(arg) is int or arg.flags.c_contiguous for arg in args)
         with np.errstate(all="ignore"):
-            launch(driver, blocks, args)
+            launch(driver, blocks, args, threads)
 
     monkeypatch.setitem(sys.modules, "cupy", CUPY)
     monkeypatch.setitem(sys.modules, "cupyx", CUPYX)
     monkeypatch.setattr(device, "find_spec", lambda _: True)
+    monkeypatch.setattr(device, "_torch_has_cuda", lambda: pytest.importorskip("torch"))
     monkeypatch.setattr(device, "_cuda", cache(device._cuda.__wrapped__))
     monkeypatch.setattr(cuda_runtime, "launch", simulate)
     # A grid smaller than the work, so that every driver has to stride.

@@ -1,4 +1,4 @@
-"""The walk-forward as its definition reads: slow, obvious, and sharing no code with hpfin."""
+"""Methods as their definitions read: slow, obvious, and sharing no code with hpfin."""
 
 from itertools import product
 from types import SimpleNamespace
@@ -132,3 +132,22 @@ def cosine_t_test(values, cosines):
     waves = np.cos(np.pi * np.outer(np.arange(1, cosines + 1), np.arange(n) + 0.5) / n)
     t = values.mean() / np.sqrt(np.mean((np.sqrt(2 / n) * waves @ values) ** 2) / n)
     return t, 2 * stats.t.sf(abs(t), cosines)
+
+
+def diana(distances):
+    """Each split as (height, one part, the other)."""
+    pending, splits = [list(range(len(distances)))], []
+    while pending:
+        old = pending.pop()
+        if len(old) > 1:
+            own = distances[np.ix_(old, old)]
+            new = [old.pop(own.sum(axis=1).argmax())]
+            while len(old) > 1:
+                to_old = distances[np.ix_(old, old)].sum(axis=1) / (len(old) - 1)
+                gains = to_old - distances[np.ix_(old, new)].mean(axis=1)
+                if gains.max() <= 0:
+                    break
+                new.append(old.pop(gains.argmax()))
+            splits.append((own.max(), *sorted((sorted(old), sorted(new)))))
+            pending += [sorted(old), sorted(new)]
+    return sorted(splits)

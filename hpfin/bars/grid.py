@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hpfin.bars.panel import FIELDS
+from hpfin.bars.panel import FIELDS, Bars
 from hpfin.errors import InputError, listed, one_of, whole_number
 
 LAGS = (1, 2, 3, 4, 5, 10, 15, 20, 25)
@@ -63,6 +63,19 @@ class Grid:
             )
         return self
 
+    def check_bars(self, bars: Bars, purpose: str = "one row") -> None:
+        """Refuse bars that lack a field, or are too short for any row."""
+        if absent := [name for name in self.fields if name not in bars.prices]:
+            raise InputError(
+                f"The bars have no {' or '.join(absent)} column. Choose fields from "
+                f"{', '.join(bars.fields)}, or read a file that has it."
+            )
+        if (longest := int(np.diff(bars.offsets).max())) <= self.depth:
+            raise InputError(
+                f"Too few dates for {purpose}: features need {self.depth + 1:,} bars of a symbol, "
+                f"and the longest has {longest:,}. Give a longer history, or lower lags or shifts."
+            )
+
     @property
     def width(self) -> int:
         return len(self.fields) ** 2 * len(self.lags) * len(self.shifts)
@@ -79,15 +92,21 @@ class Grid:
 
     @cached_property
     def columns(self) -> "pd.Index[str]":
-        return pd.Index(
-            [
-                f"logdiff_{later}_{earlier}{lag}_shift{shift}"
-                for later, earlier, lag, shift in product(
-                    self.fields, self.fields, self.lags, self.shifts
-                )
-            ],
-            name="column",
-        )
+        names = [f"logdiff_{f1}_{f2}{lag}_shift{shift}" for f1, f2, lag, shift in self._nested()]
+        return pd.Index(names, name="column")
+
+    @cached_property
+    def reach(self) -> NDArray[np.int32]:
+        """2 x columns: where a column's two prices lie in bars x fields, from the bar's first."""
+        size, place = len(self.fields), self.fields.index
+        ends = [
+            (place(f1) - size * shift, place(f2) - size * (shift + lag))
+            for f1, f2, lag, shift in self._nested()
+        ]
+        return np.array(ends, dtype=np.int32).T
+
+    def _nested(self) -> Iterable[tuple[str, str, int, int]]:
+        return product(self.fields, self.fields, self.lags, self.shifts)
 
     @cached_property
     def _chains(self) -> list[list[int]]:
@@ -135,9 +154,9 @@ class Grid:
                     level[name, offset] = anchor.copy()
                     if row:
                         level[name, offset][place[row, offset, offset + 1]] = 1.0
-        columns = product(self.fields, self.fields, self.lags, self.shifts)
         mixing = np.stack(
-            [level[f1, shift] - level[f2, shift + lag] for f1, f2, lag, shift in columns], axis=1
+            [level[f1, shift] - level[f2, shift + lag] for f1, f2, lag, shift in self._nested()],
+            axis=1,
         )
         mixing.flags.writeable = False
         return mixing

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import hpfin
+from hpfin.cli.cluster import cluster
 from hpfin.cli.doctor import doctor
 from hpfin.cli.terminal import plain
 from hpfin.cli.walkforward import walkforward
@@ -41,5 +42,6 @@ def main() -> None:
     """Fast, exact, leak-proof machine learning on financial data."""
 
 
+main.add_command(cluster)
 main.add_command(doctor)
 main.add_command(walkforward)

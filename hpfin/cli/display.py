@@ -1,6 +1,5 @@
 """A walk-forward's result on the screen."""
 
-from hpfin.bars import describe_check
 from hpfin.cli.terminal import number, say, say_table
 from hpfin.io.dates import spell
 from hpfin.walkforward import WalkForward
@@ -9,10 +8,6 @@ _MOST_FOLDS_SHOWN = 16
 
 
 def say_walk_forward(run: WalkForward, top: int) -> None:
-    for line in describe_check(run.summary["data"]):
-        say(line)
-    say(f"Ran on {run.summary['hardware']}.")
-    say()
     _say_folds(run)
     say()
     _say_statistics(run)

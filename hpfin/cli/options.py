@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -18,6 +19,9 @@ def whole_numbers(text: str) -> list[int]:
 
 
 device_option = click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+out_option = click.option(
+    "--out", type=click.Path(path_type=Path), help="A new folder.  [default: under runs/]"
+)
 
 _READING: dict[str, dict[str, Any]] = {
     "symbols": {"metavar": "A,B,...", "help": "Read only these symbols."},
@@ -39,10 +43,12 @@ _READING: dict[str, dict[str, Any]] = {
 }
 
 
-def reading_options(command: Command) -> Command:
+def bars_options(command: Command) -> Command:
+    """The argument BARS, how to read it, and the seed of the market that stands in for it."""
+    command = click.option("--seed", default=0, help="Of the simulated market.")(command)
     for name, details in reversed(_READING.items()):
         command = click.option(f"--{name.replace('_', '-')}", **details)(command)
-    return command
+    return click.argument("sources", metavar="[BARS]...", nargs=-1)(command)
 
 
 def take_reading_options(options: dict[str, Any]) -> dict[str, Any]:

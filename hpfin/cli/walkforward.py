@@ -6,12 +6,17 @@ from typing import Any
 import click
 
 import hpfin
-from hpfin.cli.options import device_option, reading_options, take_reading_options, whole_numbers
+from hpfin.cli.options import (
+    bars_options,
+    device_option,
+    out_option,
+    take_reading_options,
+    whole_numbers,
+)
 from hpfin.cli.terminal import say, show_progress
 
 
 @click.command()
-@click.argument("sources", metavar="[BARS]...", nargs=-1)
 @click.option("--horizon", default=20, help="Dates over which the label's return runs.")
 @click.option("--components", default=50, help="Principal components to keep.")
 @click.option("--model", default="lasso", help="lasso, ridge, elastic_net or ols.")
@@ -25,13 +30,10 @@ from hpfin.cli.terminal import say, show_progress
 @click.option("--lags", type=whole_numbers, metavar="N,N,...", default="1-5,10,15,20,25")
 @click.option("--shifts", type=whole_numbers, metavar="N,N,...", default="0-5,10,15,20,25")
 @click.option("--standardize", is_flag=True, help="Scale columns by their training deviation.")
-@reading_options
+@bars_options
 @device_option
-@click.option("--seed", default=0, help="Of the simulated market.")
 @click.option("--top", default=10, type=click.IntRange(0), help="Names to print.")
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="A new folder.  [default: under runs/]"
-)
+@out_option
 def walkforward(
     sources: tuple[str, ...], out: Path | None, seed: int, top: int, **options: Any
 ) -> None:
@@ -39,33 +41,20 @@ def walkforward(
 
     BARS is any number of files, folders or globs. Without it, a simulated market is used.
     """
-    from hpfin.bars import restrict
     from hpfin.cli.display import say_walk_forward
+    from hpfin.cli.inputs import BarsInput
     from hpfin.io import runs
-    from hpfin.io.sources import list_files
 
-    reading, out = take_reading_options(options), out or runs.default_folder("walkforward")
-    files = [file for source in sources for file in list_files(source)]
+    given = BarsInput(sources, take_reading_options(options), seed)
+    out = out or runs.default_folder("walkforward")
     with runs.run_folder(out) as folder, show_progress() as progress:
         progress("reading", 0, 1)
-        if sources:
-            source = sources[0] if len(sources) == 1 else sources
-            bars = hpfin.read_bars(source, fields=options["fields"], **reading)
-        elif extra := reading.keys() - {"universe", "min_price", "min_dollar_volume"}:
-            raise click.UsageError(f"--{min(extra).replace('_', '-')} needs BARS to read.")
-        else:
-            bars = restrict(hpfin.simulate_market(seed=seed), **reading)
-        run = hpfin.walk_forward(bars, progress=progress, **options)
-
+        run = hpfin.walk_forward(given.read(options["fields"]), progress=progress, **options)
         progress("writing", 0, 1)
-        if Path(reading.get("universe", "")).is_file():
-            files.append(Path(reading["universe"]))
         runs.write_scores(folder / "scores.parquet", run.scores)
-        run.folds.to_csv(folder / "folds.csv")
-        inputs = {"reading": reading, "inputs": runs.fingerprints(files)}
-        runs.write_summary(folder, "walkforward", run.summary | inputs)
+        runs.write_csv(folder / "folds.csv", run.folds)
+        runs.write_summary(folder, "walkforward", run.summary | given.record())
 
-    if not sources:
-        say(f"No BARS given: this is a simulated market with a weak planted signal (seed {seed}).")
+    given.say_data(run.summary)
     say_walk_forward(run, top)
     say(f"Wrote scores.parquet, folds.csv and summary.json to {out}")

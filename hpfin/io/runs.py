@@ -24,6 +24,18 @@ from hpfin_kernels.threads import thread_map
 
 FORMAT_VERSION = 1
 
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "pyarrow",
+    "scikit-learn",
+    "numba",
+    "numba-cuda",
+    "cupy-cuda13x",
+    "torch",
+)
+
 
 @contextmanager
 def run_folder(out: Path) -> Iterator[Path]:
@@ -97,6 +109,23 @@ def write_scores(path: Path, scores: "pd.Series[float]") -> None:
             writer.write_table(pa.table([*labels, scores.to_numpy()[rows]], schema=schema))
 
 
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """With its index. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    table = table.reset_index()
+    for name in table.select_dtypes(["object", "string"]):
+        table[name] = table[name].str.replace(r"^(\s*[=+\-@]|[\t\r'])", r"'\1", regex=True)
+    table.to_csv(path, index=False, encoding="utf-8")
+
+
+def write_matrix(path: Path, matrix: pd.DataFrame) -> None:
+    """Labelled on both sides, as ``pandas.read_parquet`` gives it back."""
+    # A named index would be stored as a column, and could clash with a symbol of that name.
+    table = pa.Table.from_pandas(matrix.rename_axis(index=None, columns=None))
+    metadata = table.schema.metadata | {"format_version": str(FORMAT_VERSION)}
+    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    pq.write_table(table.replace_schema_metadata(metadata), path, **plain)
+
+
 def fingerprints(files: list[Path]) -> list[dict[str, Any]]:
     def fingerprint(path: Path) -> dict[str, Any]:
         with path.open("rb") as file:
@@ -109,7 +138,7 @@ def fingerprints(files: list[Path]) -> list[dict[str, Any]]:
 def versions() -> dict[str, str]:
     """Of hpfin, Python and whichever of the libraries that shape a result are installed."""
     found = {"hpfin": __version__, "python": python_version()}
-    for name in ("numpy", "scipy", "pandas", "pyarrow", "numba", "numba-cuda", "cupy-cuda13x"):
+    for name in _LIBRARIES:
         if package := next(iter(metadata.distributions(name=name)), None):
             found[name] = package.version
     return found

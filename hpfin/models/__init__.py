@@ -1,16 +1,45 @@
-"""Solvers that work from moments, on either device."""
+"""Estimators and solvers, on either device. Only the estimators import scikit-learn."""
 
-from hpfin.models.components import ColumnSpace, Components
+from typing import TYPE_CHECKING
+
+from hpfin.lazy import loader
+from hpfin.models.components import ColumnSpace, Components, axis_signs
 from hpfin.models.moments import Moments, window_totals
 from hpfin.models.regression import MODELS, LinearFits, Penalty, regress
 
+if TYPE_CHECKING:
+    from hpfin.models.linear import ElasticNet, Lasso, LogisticElasticNet
+    from hpfin.models.paths import Path, lasso_path, logistic_path
+    from hpfin.models.pca import PCA
+else:
+    __getattr__ = loader(
+        __name__,
+        {
+            "ElasticNet": "linear",
+            "Lasso": "linear",
+            "LogisticElasticNet": "linear",
+            "Path": "paths",
+            "lasso_path": "paths",
+            "logistic_path": "paths",
+            "PCA": "pca",
+        },
+    )
+
 __all__ = [
     "MODELS",
+    "PCA",
     "ColumnSpace",
     "Components",
+    "ElasticNet",
+    "Lasso",
     "LinearFits",
+    "LogisticElasticNet",
     "Moments",
+    "Path",
     "Penalty",
+    "axis_signs",
+    "lasso_path",
+    "logistic_path",
     "regress",
     "window_totals",
 ]

@@ -10,6 +10,22 @@ from hpfin_kernels.dispatch import Array, namespace
 from hpfin_kernels.eigen import covariance_eigen
 
 _EPS = float(np.finfo(np.float64).eps)
+# Entries this close in size are tied: which is larger would differ from one device to the next.
+_TIED = 1e-7
+
+
+def axis_signs(axes: Array) -> Array:
+    """What makes each row's largest entry positive, as in scikit-learn. The first wins a tie."""
+    xp, sizes = namespace(axes), abs(axes)
+    largest = (sizes >= (1 - _TIED) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+    return xp.where(axes[xp.arange(len(axes)), largest] < 0, -1.0, 1.0)
+
+
+def spectrum(stack: Array) -> tuple[Array, Array]:
+    """As ``covariance_eigen``, but eigenvalues beyond the numerical rank are 0."""
+    values, vectors = covariance_eigen(stack)
+    real = values > stack.shape[-1] * _EPS * abs(values[:, :1])
+    return namespace(stack).where(real, values, 0.0), vectors
 
 
 @dataclass(frozen=True)
@@ -67,8 +83,7 @@ class ColumnSpace:
         else:
             scale, root, inverse_root = xp.ones((1, 1)), self._root, self._inverse_root
 
-        values, vectors = covariance_eigen(root.mT @ covariance @ root)
-        values = xp.where(values > len(self.mixing) * _EPS * xp.abs(values[:, :1]), values, 0.0)
+        values, vectors = spectrum(root.mT @ covariance @ root)
         vectors = xp.ascontiguousarray(vectors.mT[:, :most] * (values[:, :most, None] > 0))
         return Components(
             variances=values[:, :most],

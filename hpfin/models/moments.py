@@ -15,7 +15,8 @@ _CANCELLED = 256 * float(np.finfo(np.float64).eps)
 class Moments:
     """All that a linear fit needs to know of some rows. The label is the last column."""
 
-    count: int
+    count: float
+    """Of the rows, or their total weight."""
     mean: Array
     scatter: Array
     """The sum of (row - mean)(row - mean)'."""

@@ -33,7 +33,7 @@ class Penalty:
     def l1_share(self) -> float:
         return {"lasso": 1.0, "elastic_net": self.l1_ratio}.get(self.model, 0.0)
 
-    def l2(self, rows: int) -> float:
+    def l2(self, rows: float) -> float:
         # Ridge weighs its penalty against the sum of squared errors, not their mean.
         shares = {"ridge": 1 / rows, "elastic_net": 1 - self.l1_ratio}
         return self.alpha * shares.get(self.model, 0.0)
@@ -52,7 +52,7 @@ class LinearFits:
     mean_squared_error: Array
 
 
-def regress(components: Components, rows: list[int], penalty: Penalty) -> LinearFits:
+def regress(components: Components, rows: list[float], penalty: Penalty) -> LinearFits:
     """The exact minimum: b = soft(cov(component, label), l1) / (var(component) + l2)."""
     xp = namespace(components.mean)
     variances, covariances = components.variances, components.label_covariances

@@ -3,5 +3,6 @@
 from hpfin.validation.folds import Fold, Schedule
 from hpfin.validation.ic import evaluate_dates
 from hpfin.validation.significance import MeanTest, overlap_t_test
+from hpfin.validation.splitter import PurgedWalkForward
 
-__all__ = ["Fold", "MeanTest", "Schedule", "evaluate_dates", "overlap_t_test"]
+__all__ = ["Fold", "MeanTest", "PurgedWalkForward", "Schedule", "evaluate_dates", "overlap_t_test"]

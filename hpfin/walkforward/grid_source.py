@@ -7,11 +7,10 @@ from operator import add, itemgetter
 
 import numpy as np
 
-from hpfin.bars import Bars, Grid
+from hpfin.bars import Bars, Grid, Rows
 from hpfin.device import Device
 from hpfin.models import ColumnSpace, Moments
 from hpfin.validation import Fold
-from hpfin.walkforward.rows import Rows
 from hpfin_kernels.basis_rows import basis_rows
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.increments import log_increments

@@ -19,16 +19,7 @@ def check_panel(bars: Bars, grid: Grid) -> None:
             f"{cause}. The label ranks symbols against each other on each date, so give two or "
             "more symbols with dates in common."
         )
-    if absent := [name for name in grid.fields if name not in bars.prices]:
-        raise InputError(
-            f"The bars have no {' or '.join(absent)} column. Choose fields from "
-            f"{', '.join(bars.fields)}, or read a file that has it."
-        )
-    if (longest := int(np.diff(bars.offsets).max())) <= grid.depth:
-        raise InputError(
-            f"Too few dates for one fold: features need {grid.depth + 1:,} bars of a symbol, "
-            f"and the longest has {longest:,}. Give a longer history, or lower lags or shifts."
-        )
+    grid.check_bars(bars, "one fold")
 
 
 def bytes_needed(bars: Bars, grid: Grid, schedule: Schedule, device: Device) -> int:

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from hpfin.bars import LAGS, SHIFTS, Bars, Grid, read_bars, restrict
+from hpfin.bars import LAGS, SHIFTS, Bars, Grid, Rows, read_bars, restrict
 from hpfin.device import Device, choose_device, fallback_note
-from hpfin.errors import InputError, whole_number
+from hpfin.errors import InputError, flag, whole_number
 from hpfin.io import Source
 from hpfin.models import Penalty
 from hpfin.validation import Schedule, evaluate_dates
@@ -17,10 +17,9 @@ from hpfin.walkforward.engine import refit_fold, run_folds
 from hpfin.walkforward.grid_source import GridSource
 from hpfin.walkforward.preflight import bytes_needed, check_panel
 from hpfin.walkforward.result import WalkForward
-from hpfin.walkforward.rows import Rows
 from hpfin.walkforward.settings import Settings
 from hpfin.walkforward.summary import summarise
-from hpfin.walkforward.tables import component_tables, fold_table, score_index
+from hpfin.walkforward.tables import component_tables, fold_table
 from hpfin_kernels.dispatch import watch_compiler
 
 Progress: TypeAlias = Callable[[str, int, int], None]
@@ -86,13 +85,11 @@ def walk_forward(
         The stage ``"compiling"`` may come at any time, and from any thread.
     """
     horizon = whole_number("horizon", horizon, 1)
-    if not isinstance(standardize, bool | np.bool_):
-        raise InputError(f"standardize must be True or False, not {standardize!r}.")
     settings = Settings(
         horizon=horizon,
         schedule=Schedule.of(horizon, min_train, step, purge, window),
         components=whole_number("components", components, 1),
-        standardize=bool(standardize),
+        standardize=flag("standardize", standardize),
         penalty=Penalty.of(model, alpha, l1_ratio),
     )
     if progress is not None and not callable(progress):
@@ -135,7 +132,7 @@ def _run(
     ).set_axis(dates[first:])
     del returns, labels
 
-    index = score_index(device, by_date.index, bounds, bars.symbols, rows.symbol_ids()[scored])
+    index = rows.index(device, bars, range(first, len(dates)))
     folds = fold_table(fitted, dates, rows.bounds, by_date, settings.penalty)
     features = {"fields": list(grid.fields), "lags": list(grid.lags), "shifts": list(grid.shifts)}
     result = WalkForward(

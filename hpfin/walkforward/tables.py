@@ -1,32 +1,11 @@
 """From the engine's arrays to labelled tables."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hpfin.device import Device
-from hpfin.models import Components, LinearFits, Penalty
+from hpfin.models import Components, LinearFits, Penalty, axis_signs
 from hpfin.walkforward.engine import FittedFolds
-from hpfin_kernels.dispatch import Array
-
-
-def score_index(
-    device: Device,
-    dates: pd.Index,
-    bounds: NDArray[np.int64],
-    symbols: "pd.Index[str]",
-    symbol_ids: Array,
-) -> pd.MultiIndex:
-    """(date, symbol) from codes alone, made in the narrow types that pandas would convert to."""
-    date_type, symbol_type = (np.min_scalar_type(-len(level) - 2) for level in (dates, symbols))
-    levels: list[Any] = [dates, symbols]
-    codes: list[Any] = [
-        np.arange(len(dates), dtype=date_type).repeat(np.diff(bounds)),
-        device.get(symbol_ids.astype(symbol_type)),
-    ]
-    return pd.MultiIndex(levels, codes, names=["date", "symbol"], verify_integrity=False)
 
 
 def fold_table(
@@ -81,8 +60,7 @@ def component_tables(
     """The loadings, and a row a component, of one fold that was fitted on the host."""
     kept = components.variances[0] > 0
     loadings, variances = components.loadings()[0, kept], components.variances[0, kept]
-    # scikit-learn's sign rule
-    signs = np.sign(loadings[np.arange(len(loadings)), np.abs(loadings).argmax(axis=1)])
+    signs = axis_signs(loadings)
     names = pd.Index([f"pc{number + 1}" for number in range(len(loadings))], name="component")
     table = {
         "variance": variances,

@@ -41,10 +41,12 @@ def _kernel(driver: Callable[..., None]) -> Any:
         return cuda.jit(bind(driver))
 
 
-def launch(driver: Callable[..., None], blocks: int, args: tuple[Any, ...]) -> None:
+def launch(
+    driver: Callable[..., None], blocks: int, args: tuple[Any, ...], threads: int | None
+) -> None:
     """Queue the driver on the default stream, which CuPy shares."""
     if blocks > 0:
-        _kernel(driver)[min(blocks, MAX_BLOCKS), THREADS_PER_BLOCK](*args)
+        _kernel(driver)[min(blocks, MAX_BLOCKS), threads or THREADS_PER_BLOCK](*args)
 
 
 def context(index: int) -> Any:

@@ -16,7 +16,10 @@ from numba.core import event
 from numba.extending import register_jitable
 
 Array: TypeAlias = Any
-"""A NumPy or CuPy array. Those of one call are on one device, and C-contiguous."""
+"""A NumPy or CuPy array, or in a solver a torch tensor. Those of one call are on one device.
+
+Drivers take them C-contiguous.
+"""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,8 +35,10 @@ def on_cpu(array: Array) -> bool:
 
 
 def namespace(array: Array) -> Any:
-    """``numpy`` or ``cupy``, whichever holds the array."""
-    return np if on_cpu(array) else import_module("cupy")
+    """``numpy``, ``cupy``, or torch in the spelling of the array API: whichever holds the array."""
+    if on_cpu(array):
+        return np
+    return import_module("array_api_compat.torch" if hasattr(array, "is_cuda") else "cupy")
 
 
 def shared(function: Function) -> Function:
@@ -72,11 +77,11 @@ class CudaDriver:
         self.function = function
         self.declared.append(self)
 
-    def on_blocks(self, blocks: int, *args: object) -> None:
-        """Launch with a block of threads for each item of work."""
+    def on_blocks(self, blocks: int, *args: object, threads: int | None = None) -> None:
+        """Launch with a block for each item of work. Only a tiled kernel fixes its ``threads``."""
         from hpfin_kernels import cuda_runtime
 
-        cuda_runtime.launch(self.function, blocks, args)
+        cuda_runtime.launch(self.function, blocks, args, threads)
 
     def on_threads(self, threads: int, *args: object) -> None:
         """Launch with a thread for each item of work."""

@@ -71,8 +71,11 @@ def _gather_cpu(values: Array, slots: Array, out: Array) -> None:
 
 
 def scatter(values: Array, slots: Array) -> Array:
-    """On the host, the array that has each value at its slot."""
-    out, parts = np.empty_like(values), equal_parts(len(slots))
+    """The array that has each value at its slot."""
+    out, parts = namespace(values).empty_like(values), equal_parts(len(slots))
+    if not on_cpu(values):
+        out[slots] = values
+        return out
     for_shares(lambda n: _scatter_cpu(values[parts[n]], slots[parts[n]], out), len(parts))
     return out
 

@@ -22,19 +22,20 @@ def test_doctor_runs_every_kernel_and_each_compiles_without_spills(
 ):
     launched, launch = set(), cuda_runtime.launch
 
-    def record(driver, blocks, args):
+    def record(driver, blocks, args, threads):
         launched.add(
             (driver.__module__, driver.__name__, f"void({', '.join(map(numba_type, args))})")
         )
-        launch(driver, blocks, args)
+        launch(driver, blocks, args, threads)
 
     monkeypatch.setattr(cuda_runtime, "launch", record)
     with cuda.active():
         probe(cuda.xp)
     assert [check for check in check_kernels(cuda) if not check.passed] == []
-    # One signature each: a second would mean compiling again at run time.
+    # One signature for each type of result: another would mean compiling again at run time.
     declared = [driver.function.__name__ for driver in CudaDriver.declared]
-    assert sorted(name for _, name, _ in launched) == sorted(declared)
+    signatures = {(name, types.replace("float32", "float64")) for _, name, types in launched}
+    assert sorted(name for name, _ in signatures) == sorted(declared)
 
     if find_spec("numba_cuda") is None:
         pytest.skip("compiling needs the cuda-compiler extra")
@@ -43,7 +44,7 @@ def test_doctor_runs_every_kernel_and_each_compiles_without_spills(
     )
     assert done.returncode == 0, done.stderr
     reports = json.loads(done.stdout)
-    assert len(reports) == len(declared)
+    assert len(reports) == len(launched)
     for kernel, report in reports.items():
         local_memory = re.findall(r"(\d+) bytes (?:stack frame|spill)", report)
         assert set(local_memory) == {"0"}, f"{kernel}\n{report}"

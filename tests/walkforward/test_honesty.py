@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import hpfin
+from hpfin.bars import Rows
 from hpfin.device import choose_device
 from hpfin.validation import overlap_t_test
-from hpfin.walkforward.rows import Rows
 from tests import panels
 from tests.panels import SMALL
 

@@ -1,12 +1,14 @@
 """Which bars give feature rows, where those lie in order of date, and their labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from hpfin.bars import Bars
-from hpfin.bars.panel import first_bars
+from hpfin.bars.panel import Bars, first_bars
 from hpfin.device import Device
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.layout import group_slots, slot_owners
@@ -64,9 +66,21 @@ class Rows:
         """The slots of a range of feature dates."""
         return range(int(self.bounds[dates.start]), int(self.bounds[dates.stop]))
 
+    @cached_property
     def symbol_ids(self) -> Array:
         """By slot."""
         return slot_owners(self.offsets, self.slots)
+
+    def index(self, device: Device, bars: Bars, dates: range) -> pd.MultiIndex:
+        """(date, symbol) from codes alone, in the narrow types that pandas would convert to."""
+        slots, counts = self.between(dates), np.diff(self.bounds[dates.start : dates.stop + 1])
+        levels: list[Any] = [bars.dates[self.dates[dates.start : dates.stop]], bars.symbols]
+        date_type, symbol_type = (np.min_scalar_type(-len(level) - 2) for level in levels)
+        codes: list[Any] = [
+            np.arange(len(dates), dtype=date_type).repeat(counts),
+            device.get(self.symbol_ids[slots.start : slots.stop].astype(symbol_type)),
+        ]
+        return pd.MultiIndex(levels, codes, names=["date", "symbol"], verify_integrity=False)
 
     def returns_and_labels(self, horizon: int) -> tuple[Array, Array]:
         """By slot: forward returns, and their percentile ranks among their date's members."""

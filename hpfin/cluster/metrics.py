@@ -1,0 +1,113 @@
+"""How each distance is computed: what a block of rows is turned into, and what two blocks give."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from hpfin_kernels.difference_sums import DEPTH, difference_sums
+from hpfin_kernels.dispatch import Array, namespace
+from hpfin_kernels.product_distances import finish_overlaps, finish_squares
+
+METRICS = ("euclidean", "manhattan", "cosine", "correlation")
+
+Block = tuple[Array, ...]
+
+_SAMPLED_ROWS = 15
+
+
+class Method(Protocol):
+    def prepare(self, rows: Array) -> Block:
+        """``rows`` is C-contiguous float64."""
+
+    def between(self, left: Block, right: Block) -> Array: ...
+
+
+def choose_method(metric: str, matrix: Array, least: int | None) -> Method:
+    """With ``least``, rows may have holes, and a pair needs that many columns in common."""
+    if metric in ("cosine", "correlation") and least is not None:
+        return Overlaps(metric == "correlation", least)
+    if (
+        metric == "manhattan"
+        or least is not None
+        or (metric == "euclidean" and matrix.shape[1] <= DEPTH)
+    ):
+        return Differences(metric == "euclidean", matrix.shape[1], least)
+    return Products(metric, matrix)
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Term by term. Over fewer columns than there are, a sum is scaled up to all of them."""
+
+    squared: bool
+    width: int
+    least: int | None
+
+    def prepare(self, rows: Array) -> Block:
+        xp = namespace(rows)
+        columns = xp.zeros((self.width + -self.width % DEPTH, len(rows)))
+        columns[: self.width] = rows.T
+        return (columns,) if self.least is None else (columns, 1.0 - xp.isnan(rows))
+
+    def between(self, left: Block, right: Block) -> Array:
+        xp, sums = namespace(left[0]), difference_sums(left[0], right[0], self.squared)
+        if self.least is not None:
+            counts = left[1] @ right[1].T
+            sums *= self.width / xp.where(counts >= self.least, counts, np.nan)
+        return xp.sqrt(sums, out=sums) if self.squared else sums
+
+
+class Products:
+    """|x - y|^2 = |x|^2 + |y|^2 - 2 x y. For rows of unit length, half of that is 1 - cosine."""
+
+    def __init__(self, metric: str, matrix: Array) -> None:
+        self._metric, xp = metric, namespace(matrix)
+        # Measured from a point amid the rows, few pairs cancel. A median ignores outliers.
+        sample = self._shaped(matrix[:: -(-len(matrix) // _SAMPLED_ROWS)].astype(np.float64))
+        self._origin = xp.sort(xp.where(xp.isnan(sample), 0.0, sample), axis=0)[len(sample) // 2]
+
+    def prepare(self, rows: Array) -> Block:
+        rows = self._shaped(rows)
+        centred = rows - self._origin
+        return rows, centred, namespace(rows).einsum("ij,ij->i", centred, centred)
+
+    def between(self, left: Block, right: Block) -> Array:
+        tile, unit = left[1] @ right[1].T, self._metric != "euclidean"
+        finish_squares(tile, (left[2], right[2]), (left[0], right[0]), unit)
+        return tile
+
+    def _shaped(self, rows: Array) -> Array:
+        if self._metric == "euclidean":
+            return rows
+        if self._metric == "correlation":
+            rows = rows - rows[:, :1]  # so that a constant row is exactly zero, and undefined
+            rows -= rows.mean(axis=1, keepdims=True)
+        rows = rows / abs(rows).max(axis=1, keepdims=True)  # so that no square overflows
+        return rows / namespace(rows).einsum("ij,ij->i", rows, rows)[:, None] ** 0.5
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    """Six products give every sum over the columns that two rows have in common."""
+
+    centre: bool
+    least: int
+
+    def prepare(self, rows: Array) -> Block:
+        xp = namespace(rows)
+        present = ~xp.isnan(rows)
+        values = xp.where(present, rows, 0.0)
+        if self.centre:
+            counts = xp.maximum(present.sum(axis=1, keepdims=True), 1)
+            values = (values - values.sum(axis=1, keepdims=True) / counts) * present
+        largest = abs(values).max(axis=1, keepdims=True)
+        values /= xp.where(largest > 0, largest, 1.0)
+        return rows, present.astype(np.float64), values, values * values
+
+    def between(self, left: Block, right: Block) -> Array:
+        xp = namespace(left[0])
+        sums = xp.empty((6, len(left[0]), len(right[0])))
+        for place, (own, other) in enumerate(((1, 1), (2, 1), (1, 2), (3, 1), (1, 3), (2, 2))):
+            xp.matmul(left[own], right[other].T, out=sums[place])
+        return finish_overlaps(sums, (left[0], right[0]), self.centre, self.least)

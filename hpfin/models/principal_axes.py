@@ -1,0 +1,111 @@
+"""The principal axes of a caller's columns, from their moments or, for wide data, their rows.
+
+The eigenvectors of the smaller of X'X and XX' are quick, but squaring costs the small components
+their digits. So where those are wanted, the rank is read with every column scaled to unit length,
+and an SVD decomposes a square root of the scatter matrix. A column of returns then keeps its
+component beside a column of volumes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hpfin.models.components import axis_signs, spectrum
+from hpfin.models.moments import Moments
+from hpfin_kernels.dispatch import Array, namespace
+from hpfin_kernels.eigen import singular_axes
+
+# An eigenvalue this far below the largest still has about nine digits.
+_WELL_RESOLVED = 1e-7
+
+
+@dataclass(frozen=True)
+class Axes:
+    """No more components than the numerical rank."""
+
+    count: float
+    mean: Array
+    scale: Array
+    """What each column is divided by."""
+    squares: Array
+    """Each component's sum of squares, largest first."""
+    total: float
+    vectors: Array
+    """Components x columns."""
+
+
+def axes_of_moments(moments: Moments, wanted: float | None, standardize: bool) -> Axes:
+    """``wanted`` is a number of components, a share of the variance, or None for all."""
+    xp = namespace(moments.scatter)
+    scale, lengths = _scales(moments.scatter.diagonal(), moments.count, standardize)
+    scatter = moments.scatter / scale / scale[:, None] if standardize else moments.scatter
+
+    def root() -> Array:
+        divisors = xp.where(lengths > 0, lengths, 1.0)
+        values, vectors = _nonzero(scatter / divisors / divisors[:, None])
+        return xp.sqrt(values)[:, None] * vectors * lengths
+
+    found = _decompose(scatter, lengths, wanted, lambda _, vectors: vectors, root)
+    return Axes(moments.count, moments.mean, scale, *found)
+
+
+def axes_of_columns(columns: Array, mean: Array, wanted: float | None, standardize: bool) -> Axes:
+    """From X', centred, which is overwritten."""
+    xp, count = namespace(columns), columns.shape[1]
+    scale, lengths = _scales(xp.einsum("ij,ij->i", columns, columns), count, standardize)
+    if standardize:
+        columns /= scale[:, None]
+
+    def across(values: Array, vectors: Array) -> Array:
+        return vectors @ columns.T / xp.sqrt(values)[:, None]
+
+    def root() -> Array:
+        unit = columns / xp.where(lengths > 0, lengths, 1.0)[:, None]
+        return _nonzero(unit.T @ unit)[1] @ columns.T
+
+    return Axes(count, mean, scale, *_decompose(columns.T @ columns, lengths, wanted, across, root))
+
+
+def _scales(squares: Array, count: float, standardize: bool) -> tuple[Array, Array]:
+    """Each column's divisor, 1 if it is constant, and its length once divided."""
+    xp = namespace(squares)
+    scale = xp.where((squares > 0) & standardize, xp.sqrt(squares / count), 1.0)
+    return scale, xp.sqrt(squares) / scale
+
+
+def _decompose(
+    gram: Array,
+    lengths: Array,
+    wanted: float | None,
+    to_axes: Callable[[Array, Array], Array],
+    root: Callable[[], Array],
+) -> tuple[Array, float, Array]:
+    xp, total = namespace(gram), float(lengths @ lengths)
+    if total == 0:
+        return xp.zeros(0), total, xp.zeros((0, len(lengths)))
+    values, vectors = _nonzero(gram)
+    kept = _how_many(values, total, wanted)
+    varying = lengths[lengths > 0]
+    hidden = kept > len(values) and varying.min() < 0.1 * varying.max() and len(values) < len(gram)
+    if hidden or values[:kept].min() < _WELL_RESOLVED * values[0]:
+        # With its longest columns first, an SVD resolves the short ones to their own precision.
+        order = xp.argsort(-lengths)
+        values, vectors = singular_axes(root()[:, order])
+        kept = _how_many(values**2, total, wanted)
+        values, vectors = values[:kept] ** 2, vectors[:kept][:, xp.argsort(order)]
+    else:
+        values, vectors = values[:kept], to_axes(values[:kept], vectors[:kept])
+    return values, total, xp.ascontiguousarray(vectors * axis_signs(vectors)[:, None])
+
+
+def _nonzero(gram: Array) -> tuple[Array, Array]:
+    """The eigenvalues within the numerical rank, and their eigenvectors in rows."""
+    values, vectors = spectrum(gram[None])
+    rank = int((values > 0).sum())
+    return values[0, :rank], vectors[0].T[:rank]
+
+
+def _how_many(values: Array, total: float, wanted: float | None) -> int:
+    """It may be more than there are."""
+    if wanted is None:
+        return len(values) + 1
+    return int(wanted) if wanted >= 1 else int((values.cumsum() <= wanted * total).sum()) + 1
