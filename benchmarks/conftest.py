@@ -1,6 +1,8 @@
 """Each benchmark checks that both sides agree, and reports a ratio. None fails for being slow."""
 
 import time
+from functools import partial
+from operator import itemgetter
 
 import pytest
 
@@ -22,6 +24,23 @@ def timed(function, rounds=1):
         result = function()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def fastest(function, choices, rounds=1):
+    """The best time of a peer over some settings, and that one's result."""
+    return min((timed(partial(function, choice), rounds) for choice in choices), key=itemgetter(0))
+
+
+def on_card(function):
+    """Launches return at once, so a timing must wait for the card."""
+    import cupy
+
+    def run():
+        result = function()
+        cupy.cuda.Device().synchronize()
+        return result
+
+    return run
 
 
 @pytest.fixture

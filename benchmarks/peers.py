@@ -1,5 +1,7 @@
 """What a careful NumPy and scikit-learn user would write, for hpfin to be timed against."""
 
+from itertools import product
+
 import numpy as np
 from scipy.stats import rankdata
 from sklearn import config_context
@@ -42,3 +44,30 @@ def numpy_walk_forward(bars, horizon=20, min_train=250, step=370):
             test = grid[start * symbols : (start + step) * symbols]
             scores.append(lasso.predict(pca.transform(test)))
     return np.concatenate(scores)
+
+
+def polars_grid(frame):
+    """One expression a column, over each symbol, on logs that are taken once."""
+    import polars as pl
+
+    logs = frame.lazy().select("symbol", *(pl.col(name).log() for name in FIELDS))
+    columns = [
+        (pl.col(later).shift(shift) - pl.col(earlier).shift(shift + lag))
+        .over("symbol")
+        .alias(f"logdiff_{later}_{earlier}{lag}_shift{shift}")
+        for later, earlier, lag, shift in product(FIELDS, FIELDS, LAGS, SHIFTS)
+    ]
+    return logs.select(columns).collect()
+
+
+def polars_grid_unwindowed(frame):
+    """Shifts run over the whole frame, sorted by symbol, and each symbol's first rows go."""
+    import polars as pl
+
+    logs = frame.lazy().select("symbol", *(pl.col(name).log() for name in FIELDS))
+    columns = [
+        (pl.col(later).shift(shift) - pl.col(earlier).shift(shift + lag)).alias(str(number))
+        for number, (later, earlier, lag, shift) in enumerate(product(FIELDS, FIELDS, LAGS, SHIFTS))
+    ]
+    whole = pl.col("symbol") == pl.col("symbol").shift(DEPTH)
+    return logs.select(*columns, whole=whole).filter("whole").drop("whole").collect()

@@ -161,7 +161,7 @@ def _unwrapped(name: str, data: Any) -> Array:
         return data
     try:
         if isinstance(data, np.ma.MaskedArray):
-            return data.astype(np.float64).filled(np.nan)
+            return np.ma.filled(data.astype(np.float64), np.nan)
         array = np.asarray(data)
         if array.dtype == object:  # None, pd.NA, or columns of several types
             return np.where(pd.isna(array), np.nan, array).astype(np.float64)

@@ -8,6 +8,7 @@ import inspect
 import sys
 from contextlib import nullcontext, suppress
 from functools import cache
+from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 
 import numpy as np
@@ -119,8 +120,8 @@ def _upload(values, dtype=None):
     return DeviceArray(np.array(values, dtype))
 
 
-def _rubbish(shape, dtype=float):
-    return np.full(shape, np.nan if np.dtype(dtype).kind == "f" else -(10**9), dtype)
+def _rubbish(shape, dtype=float, order="C"):
+    return np.full(shape, np.nan if np.dtype(dtype).kind == "f" else -(10**9), dtype, order)
 
 
 class NullStream(nullcontext):
@@ -154,7 +155,7 @@ CUPY = Namespace(
         get_current_stream=NullStream,
     ),
     ndarray=DeviceArray,
-    __spec__=None,
+    __spec__=ModuleSpec("cupy", None),
 )
 
 

@@ -59,7 +59,7 @@ def linkage(
         raise InputError("X has one row, and a tree needs two or more.")
     if not np.isfinite(distances.max()):
         pair = np.unravel_index(np.argmax(~np.isfinite(distances)), distances.shape)
-        names = [repr(X.index[row]) if isinstance(X, pd.DataFrame) else row for row in pair]
+        names = [repr(X.index[int(row)]) if isinstance(X, pd.DataFrame) else row for row in pair]
         raise InputError(
             f"The distance between rows {names[0]} and {names[1]} is {distances[pair]}: one of "
             "them is constant, or they have too few columns in common. Drop that row."
@@ -67,7 +67,7 @@ def linkage(
     if method == "divisive":
         return kind.give(divisive_tree(distances))
     distances = squareform(distances, checks=False)  # frees the square before SciPy copies
-    return kind.give(hierarchy.linkage(distances, method))  # type: ignore[call-overload]
+    return kind.give(hierarchy.linkage(distances, method))  # type: ignore[arg-type]
 
 
 def cut(tree: Any, groups: int) -> Any:

@@ -154,11 +154,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 def _centred(
     device: Device, matrix: Array, groups: int, origin: Array | None
 ) -> tuple[Points, Array]:
-    """Far from the origin, products would lose the distances."""
+    """The origin is by default the rows' mean."""
     xp, rows = device.xp, device.adopt(matrix)
     with np.errstate(all="ignore"):
         origin = rows.mean(axis=0, dtype=np.float64) if origin is None else origin
-        points = Points(device, xp.subtract(rows, origin, out=xp.empty(rows.shape)), groups)
+        points = Points(device, rows, origin, groups)
         if not xp.isfinite(points.norms.sum()):
             raise not_finite("X", matrix)
     return points, origin

@@ -13,8 +13,6 @@ METRICS = ("euclidean", "manhattan", "cosine", "correlation")
 
 Block = tuple[Array, ...]
 
-_SAMPLED_ROWS = 15
-
 
 class Method(Protocol):
     def prepare(self, rows: Array) -> Block:
@@ -63,9 +61,10 @@ class Products:
 
     def __init__(self, metric: str, matrix: Array) -> None:
         self._metric, xp = metric, namespace(matrix)
-        # Measured from a point amid the rows, few pairs cancel. A median ignores outliers.
-        sample = self._shaped(matrix[:: -(-len(matrix) // _SAMPLED_ROWS)].astype(np.float64))
-        self._origin = xp.sort(xp.where(xp.isnan(sample), 0.0, sample), axis=0)[len(sample) // 2]
+        # Measured from a point amid the rows, few pairs cancel. A median ignores an outlier.
+        sample = xp.stack([matrix[len(matrix) * sixth // 6] for sixth in (1, 3, 5)])
+        a, b, c = xp.nan_to_num(self._shaped(sample.astype(np.float64)))
+        self._origin = xp.maximum(xp.minimum(a, b), xp.minimum(xp.maximum(a, b), c))
 
     def prepare(self, rows: Array) -> Block:
         rows = self._shaped(rows)

@@ -21,9 +21,9 @@ def axis_signs(axes: Array) -> Array:
     return xp.where(axes[xp.arange(len(axes)), largest] < 0, -1.0, 1.0)
 
 
-def spectrum(stack: Array) -> tuple[Array, Array]:
+def spectrum(stack: Array, most: int | None = None) -> tuple[Array, Array]:
     """As ``covariance_eigen``, but eigenvalues beyond the numerical rank are 0."""
-    values, vectors = covariance_eigen(stack)
+    values, vectors = covariance_eigen(stack, most)
     real = values > stack.shape[-1] * _EPS * abs(values[:, :1])
     return namespace(stack).where(real, values, 0.0), vectors
 

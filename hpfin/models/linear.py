@@ -108,7 +108,7 @@ class _Penalised(Estimator):
 
     def _alphas(self) -> Any:
         """The one alpha; or with ``cv`` the candidates, or how many to make."""
-        alpha = self.alpha
+        alpha: Any = self.alpha
         automatic = isinstance(alpha, str) and alpha == "auto"
         if self.cv is not None:
             return (

@@ -22,7 +22,7 @@ class Moments:
     """The sum of (row - mean)(row - mean)'."""
 
     @classmethod
-    def from_sums(cls, count: int, sums: Array, products: Array) -> "Moments":
+    def from_sums(cls, count: float, sums: Array, products: Array) -> "Moments":
         """From uncentred sums. Only for columns whose means are small beside their spread."""
         mean = sums / count
         scatter = products - sums[:, None] * mean

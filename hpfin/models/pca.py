@@ -24,6 +24,8 @@ from hpfin_kernels.dispatch import Array
 
 # Up to this width a scatter matrix is cheap, however few the rows.
 _NARROW = 64
+# Below this width, BLAS's threads gain nothing, and would go on spinning afterwards.
+_LARGE = 300
 
 
 @dataclass(eq=False)
@@ -41,7 +43,7 @@ class _Fit:
     def axes(self) -> Axes:
         axes = self.source
         if isinstance(axes, Moments):
-            with choose_device(self.device).active(large_products=True):
+            with choose_device(self.device).active(large_products=len(axes.mean) > _LARGE):
                 axes = axes_of_moments(axes, self.wanted, self.standardize)
         if axes.total == 0:
             cause = "there is only 1 sample" if axes.count == 1 else "every column is constant"

@@ -82,7 +82,7 @@ def _decompose(
     xp, total = namespace(gram), float(lengths @ lengths)
     if total == 0:
         return xp.zeros(0), total, xp.zeros((0, len(lengths)))
-    values, vectors = _nonzero(gram)
+    values, vectors = _nonzero(gram, wanted if isinstance(wanted, int) else None)
     kept = _how_many(values, total, wanted)
     varying = lengths[lengths > 0]
     hidden = kept > len(values) and varying.min() < 0.1 * varying.max() and len(values) < len(gram)
@@ -97,9 +97,9 @@ def _decompose(
     return values, total, xp.ascontiguousarray(vectors * axis_signs(vectors)[:, None])
 
 
-def _nonzero(gram: Array) -> tuple[Array, Array]:
+def _nonzero(gram: Array, most: int | None = None) -> tuple[Array, Array]:
     """The eigenvalues within the numerical rank, and their eigenvectors in rows."""
-    values, vectors = spectrum(gram[None])
+    values, vectors = spectrum(gram[None], most)
     rank = int((values > 0).sum())
     return values[0, :rank], vectors[0].T[:rank]
 

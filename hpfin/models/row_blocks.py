@@ -5,6 +5,7 @@ works, or a file mapped into memory. Each block is centred in float64 before any
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -18,8 +19,9 @@ from hpfin_kernels.dispatch import Array, namespace
 from hpfin_kernels.threads import thread_count
 
 # A block of this many cells stays in a core's cache.
-_CELLS_PER_TASK = 1 << 16
+_CELLS_PER_TASK = 1 << 18
 _MOST_CELLS = 1 << 28
+_SAMPLED_ROWS = 32
 
 
 def moment_bytes(device: Device, rows: int, columns: int) -> int:
@@ -48,21 +50,19 @@ def row_moments(
     def of_block(part: slice) -> Moments:
         at = part if rows is None else rows[part]
         block = device.adopt(take_rows(matrix, at))
-        table = xp.empty((len(block), width + (label is not None)), order=_order(block))
-        # From a row of its own, a constant column is exactly zero.
-        origin = xp.empty(table.shape[1])
-        origin[:width] = block[0]
-        xp.subtract(block, origin[:width], out=table[:, :width])
-        if label is not None:
-            own = take_rows(label, at)
-            origin[-1], table[:, -1] = own[0], own - own[0]
-        shares = xp.ones(len(block)) if weights is None else take_rows(weights, at)
-        count = len(block) if weights is None else float(shares.sum())
-        mean = shares @ table / count
-        table -= mean
-        if weights is not None:
+        parts = [block] if label is None else [block, take_rows(label, at)[:, None]]
+        shares = None if weights is None else take_rows(weights, at)
+        origins = [_amid(columns, shares) for columns in parts]
+        table = xp.empty((len(block), width + len(parts)), order=_order(block))
+        for columns, origin, first in zip(parts, origins, (0, width), strict=False):
+            xp.subtract(columns, origin, out=table[:, first : first + len(origin)])
+        table[:, -1] = 1.0  # so that the one product also gives the sums
+        if shares is not None:
             table *= xp.sqrt(shares)[:, None]
-        return Moments(count, origin + mean, table.T @ table)
+        products = table.T @ table
+        count = len(block) if shares is None else float(products[-1, -1])
+        moments = Moments.from_sums(count, products[-1, :-1], products[:-1, :-1])
+        return replace(moments, mean=moments.mean + xp.concatenate(origins))
 
     count = len(matrix) if rows is None else len(rows)
     parts = _blocks(count, _block_rows(device, width))
@@ -113,7 +113,7 @@ def project(
         return bool(xp.isfinite(block @ xp.ones(len(onto))).all())
 
     per_row = matrix.nnz // len(out) + 1 if is_sparse(matrix) else len(onto)
-    parts = _blocks(len(out), max(256, _CELLS_PER_TASK * 4 * device.grain // per_row))
+    parts = _blocks(len(out), max(256, _CELLS_PER_TASK * device.grain // per_row))
     if not all(list(device.map(np.errstate(all="ignore")(fill), parts))):
         raise not_finite("X", matrix)
     return out
@@ -153,11 +153,18 @@ def take_rows(array: Array, rows: slice | NDArray[np.intp]) -> Array:
     return array[rows if isinstance(rows, slice) else namespace(array).asarray(rows)]
 
 
+def _amid(block: Array, weights: Array | None) -> Array:
+    """A point near the block's mean, from which a constant column is exactly zero."""
+    if weights is None:
+        sample = block[:: -(-len(block) // _SAMPLED_ROWS)].astype(np.float64)
+        return sample[0] + (sample - sample[0]).mean(axis=0)
+    first = block[weights.argmax()].astype(np.float64)
+    return first + weights @ (block - first) / weights.sum()
+
+
 def _block_rows(device: Device, columns: int) -> int:
     # A block must also be tall enough to repay the merging of its scatter matrix.
-    wanted = max(
-        _CELLS_PER_TASK * device.grain * (16 if device.grain > 1 else 1) // columns, 8 * columns
-    )
+    wanted = max(_CELLS_PER_TASK * device.grain // columns, 8 * columns)
     return max(1, min(wanted, _MOST_CELLS // columns))
 
 

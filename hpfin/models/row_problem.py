@@ -14,13 +14,15 @@ from hpfin.device import Device
 from hpfin.errors import InputError
 from hpfin.models.losses import Loss
 from hpfin.models.solver import EPS, pseudo_inverse
-from hpfin_kernels.designs import Curvature, Dense, Design
+from hpfin_kernels.designs import Curvature, Dense, Design, Model
 from hpfin_kernels.dispatch import Array, namespace
 
 MOST_FREE = 4_096
 
 _LEAST_JOINING = 100
 _HALVINGS = 40
+# A Hessian from this many rows a column is good to about a tenth.
+_ROWS_PER_COLUMN = 128
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class RowProblem:
         self._device, self._design, self._loss = device, design, loss
         self._centre, self._level, self._xp = centre, level, namespace(loss.targets)
         self._shape = (len(loss.targets), design.columns.shape[0])
+        self._stride = len(loss.weights)
 
     def spread(self, weights: NDArray[np.float64]) -> Array:
         weights = weights if self._centre is None else np.append(weights, 0.0)
@@ -110,11 +113,11 @@ class RowProblem:
         working = self._working_set(start, pulls, l1)
         design = self._design.take(working)
         l1, l2, old = (xp.take(array, working, axis=1) for array in (l1, l2, old))
+        model = Model(
+            point.curvature, l1, l2, *(xp.take(a, working, axis=1) for a in (start, pulls))
+        )
         # Far from the minimum the model is rough, and not worth solving closely.
-        goal = max(float(reduction[0]), 0.1)
-        own = (xp.take(array, working, axis=1) for array in (start, pulls))
-        step = design.descend(point.curvature, l1, l2, *own, goal) - old
-        moves = design.times(step)
+        step, moves = self._newton_step(design, model, old, max(float(reduction[0]), 0.1))
 
         def penalty(coefs: Array) -> Array:
             return xp.sum(l1 * abs(coefs) + l2 / 2 * coefs**2)
@@ -130,6 +133,28 @@ class RowProblem:
                 return self._point(flat, predictor, fit, point.free, point.free_design)
             length /= 2
         return point
+
+    def _newton_step(
+        self, design: Design, model: Model, old: Array, reduction: float
+    ) -> tuple[Array, Array]:
+        """The step from ``old``, and how it moves the predictor.
+
+        On tall data, a sample of the rows gives the Hessian. The gradient is exact, so that costs
+        only a few more rounds. A sample that misjudges the curvature along its step is enlarged.
+        """
+        xp, (width, rows), curvature = self._xp, design.columns.shape, model.curvature
+        stride = min(self._stride, rows // (_ROWS_PER_COLUMN * width))
+        while stride > 2 and (sample := design.sample(stride)):
+            sampled = curvature.sample(stride)
+            step = sample.descend(model._replace(curvature=sampled), reduction) - old
+            moves = design.times(step)
+            true = xp.sum(moves * curvature.times(moves))
+            guess = xp.sum(moves[:, ::stride] * sampled.times(moves[:, ::stride]))
+            if abs(true - guess) <= 0.4 * guess:
+                return step, moves
+            self._stride = stride = stride // 3
+        step = design.descend(model, reduction) - old
+        return step, design.times(step)
 
     def _point(
         self, coefs: Array, predictor: Array, fit: tuple[Array, Array], free: Array, design: Dense

@@ -13,7 +13,7 @@ from hpfin.arrays import Kind, is_sparse, not_finite, numbers, on_host, result_t
 from hpfin.device import Device
 from hpfin.errors import InputError
 from hpfin.models.gram_problem import GramProblem
-from hpfin.models.losses import Binomial, Loss, Multinomial, Squared
+from hpfin.models.losses import Binomial, Multinomial, Squared
 from hpfin.models.moments import Moments
 from hpfin.models.row_blocks import (
     centred_columns,
@@ -118,7 +118,7 @@ class Training:
             design = Dense(device.to_solver(columns))
 
         level = xp.zeros(1)
-        function: type[Loss] = {0: Squared, 2: Binomial}.get(self._classes, Multinomial)
+        function = Multinomial if self._classes > 2 else Binomial if self._classes else Squared
         if self._classes > 2:
             label = (label == xp.arange(self._classes)[:, None]).astype(np.float64)
         elif self._intercept and not self._classes:

@@ -94,7 +94,7 @@ class PurgedWalkForward:
             raise InputError(
                 f"The rows have {len(calendar):,} dates, too few for min_train={self.min_train}."
             )
-        return numbers, calendar, self._schedule().folds(len(calendar))
+        return numbers, pd.Index(calendar), self._schedule().folds(len(calendar))
 
 
 def _index_dates(data: Any) -> pd.Index | None:
@@ -115,7 +115,7 @@ def _stamps(name: str, values: Any, rows: Any) -> pd.Index:
     """Values that sort in order of time, one for each of ``rows``."""
     if np.ndim(values) != 1 or isinstance(values, pd.MultiIndex):
         raise InputError(f"{name} must be one date for each row.")
-    stamps = pd.Index(values)
+    stamps: pd.Index = pd.Index(values)
     if isinstance(stamps, pd.CategoricalIndex):  # which would sort by its categories' order
         stamps = pd.Index(np.asarray(stamps))
     count = len(stamps) if rows is None else rows.shape[0] if hasattr(rows, "shape") else len(rows)
@@ -124,7 +124,7 @@ def _stamps(name: str, values: Any, rows: Any) -> pd.Index:
     if not pd.api.types.is_string_dtype(stamps.dtype):
         return stamps
     try:
-        return pd.to_datetime(stamps, format="ISO8601")
+        return pd.DatetimeIndex(pd.to_datetime(stamps, format="ISO8601"))
     except ValueError:
         raise InputError(
             f"{name} must be dates, numbers, or text such as 2020-01-31, not {stamps[0]!r}. "

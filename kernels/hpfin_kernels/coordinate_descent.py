@@ -28,8 +28,8 @@ def sweep_gram(
 
     Coordinate descent finds the non-zero coefficients quickly, but crawls among correlated ones.
     So once it has spent what a Cholesky factor of theirs would cost, it solves for them exactly.
-    The factor is updated, not rebuilt, from one row to the next. ``chained`` rows lie along a
-    path, and each starts from the solution before it.
+    The factor is updated, not rebuilt, from one row to the next. Rows are in order of falling
+    penalty. If ``chained``, each starts from the solution before it.
     """
     size, coefs = len(gram), start.copy()
     factor = (
@@ -48,9 +48,9 @@ def sweep_columns(
     penalty: tuple[Array, Array],
     start: Array,
     pulls: Array,
-    reduction: float,
+    sweeps: int,
 ) -> Array:
-    """H comes from the CSR matrix ``columns``, X', and is never formed.
+    """Plain sweeps. H comes from the CSR matrix ``columns``, X', and is never formed.
 
     Coefficients are outputs x columns. For ``curvature`` (a, v), each outputs x rows, row i adds
     (diag(a_i) - v_i v_i') x_i x_i' to H. Where there is no such term, v has no outputs.
@@ -58,7 +58,7 @@ def sweep_columns(
     coefs = start.copy()
     matrix = (columns.data, columns.indices, columns.indptr.astype(np.int64))
     moves = (np.zeros_like(curvature[0]), np.zeros(columns.shape[1]))
-    _columns_cpu(matrix, *curvature, diagonal, *penalty, coefs, pulls, reduction, *moves)
+    _columns_cpu(matrix, *curvature, diagonal, *penalty, coefs, pulls, sweeps, *moves)
     return coefs
 
 
@@ -75,6 +75,24 @@ def _move(coef: float, pull: float, curvature: float, l1: float, l2: float) -> f
 def _add_scaled(target: Array, scale: float, source: Array, first: int, stop: int) -> None:
     for at in range(first, stop):
         target[unsigned(at)] += scale * source[unsigned(at)]
+
+
+@shared
+def _sweep(
+    gram: Array, l1: Array, l2: Array, coefs: Array, pulls: Array, is_member: Array
+) -> tuple[float, int, int]:
+    """The largest squared move, the support's size, and by how many it is not the members."""
+    largest, support, changes = 0.0, 0, 0
+    for column in range(len(gram)):
+        curvature = gram[column, column]
+        move = _move(coefs[column], pulls[column], curvature, l1[column], l2[column])
+        if move != 0:
+            coefs[column] += move
+            _add_scaled(pulls, -move, gram[column], 0, len(gram))
+            largest = max(largest, move * move * curvature)
+        support += coefs[column] != 0
+        changes += (coefs[column] != 0) != is_member[column]
+    return largest, support, changes
 
 
 @shared
@@ -201,45 +219,34 @@ def _gram_cpu(
     scratch: Array,
 ) -> None:
     width, is_member = len(gram), factor[2]
-    size, factored, spent = 0, 0, 0.0
+    # Work is counted in multiply-adds: that of sweeps since the last Newton step, and that lost
+    # to a factor which holds an earlier row's L2 penalty. That is larger, so steps still descend.
+    size, factored, spent, lost = 0, 0, 0.0, 0.0
     for row in range(len(all_coefs)):
         if reduction[row] >= 1:
             continue
-        coefs, pulls = all_coefs[row], all_pulls[row]
-        for column in range(width):
+        coefs, pulls, stale = all_coefs[row], all_pulls[row], False
+        for at in range(width):
             if chained and row:
-                coefs[column], pulls[column] = (
-                    all_coefs[row - 1, column],
-                    all_pulls[row - 1, column],
-                )
-            if l2[row, column] != l2[factored, column]:
-                size = 0
-        if size == 0:
-            is_member[:] = False
-        factored, goal, exact = row, 0.0, False
+                coefs[at], pulls[at] = all_coefs[row - 1, at], all_pulls[row - 1, at]
+            stale |= l2[row, at] != l2[factored, at]
 
+        goal, exact = 0.0, False
         for sweep in range(_MOST_SWEEPS + width):
-            largest, support, changes = 0.0, 0, 0
-            for column in range(width):
-                curvature = gram[column, column]
-                move = _move(
-                    coefs[column], pulls[column], curvature, l1[row, column], l2[row, column]
-                )
-                if move != 0:
-                    coefs[column] += move
-                    _add_scaled(pulls, -move, gram[column], 0, width)
-                    largest = max(largest, move * move * curvature)
-                    spent += width
-                support += coefs[column] != 0
-                changes += (coefs[column] != 0) != is_member[column]
+            largest, support, changes = _sweep(gram, l1[row], l2[row], coefs, pulls, is_member)
             if sweep == 0:
                 goal = largest * reduction[row] ** 2
             if largest <= goal or (exact and changes == 0):
                 break
-            exact = spent >= changes * (support**2 + support * size + size**2) / 6
-            if exact:
+            spent += support * width
+            lost += 3 * support * width * (stale and changes == 0)
+            if lost > size**3 / 3 or size == 0:
+                size, factored, stale, lost, changes = 0, row, False, 0.0, support
+                is_member[:] = False
+            exact = False
+            if spent >= changes * (support**2 + support * size + size**2) / 6:
                 size = _newton(factor, size, gram, (l1[row], l2[row]), coefs, pulls, scratch)
-                spent = 0.0
+                spent, exact = 0.0, not stale
 
 
 @cpu_driver("contract", "reassoc")
@@ -252,20 +259,16 @@ def _columns_cpu(
     l2: Array,
     coefs: Array,
     pulls: Array,
-    reduction: float,
+    sweeps: int,
     own_moves: Array,
     cross_moves: Array,
 ) -> None:
     values, rows, bounds = matrix
-    goal, everyone = 0.0, True
-    for sweep in range(_MOST_SWEEPS):
-        largest = 0.0
+    for _ in range(sweeps):
         for output in range(len(coefs)):
             weights, moves = own[output], own_moves[output]
             for column in range(coefs.shape[1]):
                 at = output, column
-                if coefs[at] == 0 and not everyone:
-                    continue
                 cells, pull = range(bounds[column], bounds[column + 1]), pulls[at]
                 for cell in cells:
                     pull -= values[unsigned(cell)] * moves[unsigned(rows[unsigned(cell)])]
@@ -277,15 +280,8 @@ def _columns_cpu(
                 if move == 0:
                     continue
                 coefs[at] += move
-                largest = max(largest, move * move * diagonal[at])
                 for cell in cells:
                     row, change = unsigned(rows[unsigned(cell)]), move * values[unsigned(cell)]
                     moves[row] += change * weights[row]
                     if len(cross):
                         cross_moves[row] += change * cross[output, row]
-        if sweep == 0:
-            goal = largest * reduction**2
-        if largest <= goal and everyone:
-            break
-        # Zeros mostly stay zero, so they are visited only first and last.
-        everyone = largest <= goal

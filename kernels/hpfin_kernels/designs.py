@@ -6,18 +6,20 @@ outputs x columns, and all that belongs to the data's rows is outputs x rows.
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hpfin_kernels.conjugate_gradients import descend_by_products
 from hpfin_kernels.coordinate_descent import sweep_columns
 from hpfin_kernels.dispatch import Array, namespace, on_cpu
-from hpfin_kernels.proximal import accelerate, descend_gram
+from hpfin_kernels.proximal import accelerate, descend_gram, step_metric
 
-# A Gram matrix for K outputs costs K^2 products of its columns. Past this, steps are cheaper.
-_MOST_GRAM_COLUMNS = 4_096
+# Past this many coefficients, products with H are cheaper than H; sooner with no signs to find.
+_MOST_FORMED, _MOST_FORMED_SMOOTH = 3_000, 1_024
 _CPU_CELLS_PER_PRODUCT = 1 << 19
 _GPU_CELLS_PER_PRODUCT = 1 << 27
 # From this share of non-zero cells, BLAS beats a sparse loop.
@@ -35,13 +37,32 @@ class Curvature(NamedTuple):
             return self.own * moves
         return self.own * moves - self.cross * namespace(moves).sum(self.cross * moves, axis=0)
 
-    def diagonal(self) -> Array:
-        return self.own if self.cross is None else abs(self.own - self.cross**2)
+    def sample(self, stride: int) -> "Curvature":
+        """Of every ``stride``-th row, each standing for that many."""
+        cross = None if self.cross is None else self.cross[:, ::stride] * stride**0.5
+        return Curvature(self.own[:, ::stride] * stride, cross)
+
+
+class Model(NamedTuple):
+    """A loss's quadratic model about ``start``, and the penalty. Arrays are outputs x columns."""
+
+    curvature: Curvature
+    l1: Array
+    l2: Array
+    start: Array
+    pulls: Array
+
+    def flat(self) -> tuple[Array, Array, Array, Array]:
+        return _flat(self.l1), _flat(self.l2), _flat(self.start), _flat(self.pulls)
+
+    def is_smooth(self) -> bool:
+        return not namespace(self.l1).any(self.l1 > 0)
 
 
 class Design(ABC):
     def __init__(self, columns: Any) -> None:
         self.columns = columns
+        self._samples: dict[int, Dense] = {}
 
     @abstractmethod
     def times(self, coefs: Array) -> Array:
@@ -62,32 +83,34 @@ class Design(ABC):
     @abstractmethod
     def dense(self) -> "Dense": ...
 
-    def descend(
-        self,
-        curvature: Curvature,
-        l1: Array,
-        l2: Array,
-        start: Array,
-        pulls: Array,
-        reduction: float,
-    ) -> Array:
-        """Lower the penalised quadratic model whose Hessian this design and ``curvature`` give."""
-        xp, diagonal = namespace(start), self.correlate_squares(curvature.diagonal())
+    def sample(self, stride: int) -> "Design | None":
+        """The design of every ``stride``-th row, if that is cheap to make."""
+        return None
+
+    def descend(self, model: Model, reduction: float) -> Array:
+        """Coefficients that lower the model, as ``coordinate_descent.py`` states it."""
+        curvature, shape, xp = model.curvature, model.start.shape, namespace(model.start)
+        (own, cross), (l1, l2, start, pulls) = curvature, model.flat()
+        diagonal = self.correlate_squares(own if cross is None else abs(own - cross**2))
 
         def times_hessian(moves: Array) -> Array:
-            bent = curvature.times(self.times(xp.reshape(moves, start.shape)))
-            return _flat(self.correlate(bent))
+            return _flat(self.correlate(curvature.times(self.times(xp.reshape(moves, shape)))))
 
-        goal = xp.full_like(start[0, :1], reduction)
-        found, _ = accelerate(
-            times_hessian,
-            _flat(diagonal)[0],
-            (_flat(l1), _flat(l2)),
-            _flat(start),
-            _flat(pulls),
-            goal,
-        )
-        return xp.reshape(found, start.shape)
+        signs = None if model.is_smooth() else self._sign_finder(model, diagonal, times_hessian)
+        # One scale for all classes keeps steps out of the flat direction, their sum.
+        scales = xp.tile(xp.mean(diagonal, axis=0), (shape[0],))
+        found = descend_by_products(times_hessian, signs, scales, (l1, l2), start, pulls, reduction)
+        return xp.reshape(found, shape)
+
+    def _sign_finder(
+        self, model: Model, diagonal: Array, times_hessian: Callable[[Array], Array]
+    ) -> Callable[[Array, Array, int], Array]:
+        metric, penalty = step_metric(times_hessian, _flat(diagonal)[0]), model.flat()[:2]
+
+        def find_signs(coefs: Array, pulls: Array, effort: int) -> Array:
+            return accelerate(times_hessian, metric, penalty, coefs, pulls, 0.0, 10 * effort)[0]
+
+        return find_signs
 
 
 class Dense(Design):
@@ -124,21 +147,20 @@ class Dense(Design):
                 total -= scaled @ scaled.T
         return total
 
-    def descend(
-        self,
-        curvature: Curvature,
-        l1: Array,
-        l2: Array,
-        start: Array,
-        pulls: Array,
-        reduction: float,
-    ) -> Array:
-        if len(start) ** 2 * len(self.columns) > _MOST_GRAM_COLUMNS:
-            return super().descend(curvature, l1, l2, start, pulls, reduction)
+    def sample(self, stride: int) -> "Dense":
+        if stride not in self._samples:
+            self._samples = {stride: Dense(self.columns[:, ::stride] + 0.0)}
+        return self._samples[stride]
+
+    def descend(self, model: Model, reduction: float) -> Array:
+        xp, outputs = namespace(model.start), len(model.start)
+        most = _MOST_FORMED_SMOOTH // outputs if model.is_smooth() else _MOST_FORMED
+        if outputs * len(self.columns) > most:
+            return super().descend(model, reduction)
         # Beside the cost of the Hessian, a close solution is free.
-        xp, rows = namespace(start), map(_flat, (l1, l2, start, pulls))
-        goal = xp.full_like(start[0, :1], 1e-3 * reduction)
-        return xp.reshape(descend_gram(self.hessian(curvature), *rows, goal, False), start.shape)
+        goal = xp.full_like(model.start[0, :1], 1e-3 * reduction)
+        found = descend_gram(self.hessian(model.curvature), *model.flat(), goal, False)
+        return xp.reshape(found, model.start.shape)
 
     def _row_blocks(self, copies: int) -> list[slice]:
         cells = _CPU_CELLS_PER_PRODUCT if on_cpu(self.columns) else _GPU_CELLS_PER_PRODUCT
@@ -157,7 +179,7 @@ class ScipySparse(Design):
         return np.ascontiguousarray((self.columns @ values.T).T)
 
     def correlate_squares(self, values: Array) -> Array:
-        return ScipySparse(self.columns.power(2)).correlate(values)
+        return self._squares.correlate(values)
 
     def take(self, columns: Array) -> Design:
         whole = len(columns) == self.columns.shape[0]
@@ -167,19 +189,25 @@ class ScipySparse(Design):
     def dense(self) -> Dense:
         return Dense(self.columns.toarray())
 
-    def descend(
-        self,
-        curvature: Curvature,
-        l1: Array,
-        l2: Array,
-        start: Array,
-        pulls: Array,
-        reduction: float,
-    ) -> Array:
-        own, cross = curvature
-        bends = own, own[:0] if cross is None else cross
-        diagonal = self.correlate_squares(curvature.diagonal())
-        return sweep_columns(self.columns, bends, diagonal, (l1, l2), start, pulls, reduction)
+    def _sign_finder(
+        self, model: Model, diagonal: Array, times_hessian: Callable[[Array], Array]
+    ) -> Callable[[Array, Array, int], Array]:
+        (own, cross), shape = model.curvature, diagonal.shape
+        fixed = self.columns, (own, own[:0] if cross is None else cross), diagonal, model[1:3]
+
+        def find_signs(coefs: Array, pulls: Array, effort: int) -> Array:
+            return _flat(
+                sweep_columns(*fixed, coefs.reshape(shape), pulls.reshape(shape), 2 * effort)
+            )
+
+        return find_signs
+
+    @cached_property
+    def _squares(self) -> "ScipySparse":
+        matrix = self.columns
+        return ScipySparse(
+            type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+        )
 
 
 class TorchSparse(Design):

@@ -5,9 +5,23 @@ from importlib import import_module
 
 from hpfin_kernels.dispatch import Array, namespace, on_cpu
 
+# From this size, finding only a few eigenvectors repays the import of SciPy's solver.
+_LARGE = 400
 
-def covariance_eigen(stack: Array) -> tuple[Array, Array]:
-    """Each matrix's eigenvalues, largest first, and its eigenvectors in columns."""
+
+def covariance_eigen(stack: Array, most: int | None = None) -> tuple[Array, Array]:
+    """Each matrix's eigenvalues, largest first, and its eigenvectors in columns.
+
+    Those after the first ``most`` may be left out.
+    """
+    size = stack.shape[-1]
+    if most and len(stack) == 1 and on_cpu(stack) and size >= max(_LARGE, 8 * most):
+        values, vectors = import_module("scipy.linalg").eigh(
+            stack[0], subset_by_index=(size - most, size - 1), check_finite=False
+        )
+        # LAPACK can find too few where eigenvalues cluster.
+        if len(values) == most:
+            return values[None, ::-1], vectors[None, :, ::-1]
     # CuPy's SVD loops over a stack, whereas its eigh is batched.
     if len(stack) == 1 and not on_cpu(stack):
         values, vectors = singular_axes(stack[0])

@@ -1,4 +1,4 @@
-"""The solvers' inner loop in whole-array steps: PyTorch on a GPU, and NumPy where H is too large.
+"""The solvers' inner loop in whole-array steps: PyTorch on a GPU, or NumPy where H is too large.
 
 It lowers the objective that ``coordinate_descent.py`` states, for a problem in each row, so a
 whole path of penalties advances with one matrix product a step.
@@ -28,10 +28,15 @@ def descend_gram(
     (rows,) = xp.nonzero(reduction < 1)
     l1, l2, start, pulls = l1[rows], l2[rows], start[rows], pulls[rows]
     steps = min(_STEPS_PER_SOLVE * len(rows), _MOST_STEPS)
+
+    def times_gram(moves: Array) -> Array:
+        return moves @ gram
+
+    metric = step_metric(times_gram, gram.diagonal())
     found, unsettled = accelerate(
-        lambda moves: moves @ gram, gram.diagonal(), (l1, l2), start, pulls, reduction[rows], steps
+        times_gram, metric, (l1, l2), start, pulls, reduction[rows], steps
     )
-    pulls = pulls - (found - start) @ gram
+    pulls = pulls - times_gram(found - start)
     for row in xp.nonzero(unsettled)[0].tolist():
         _solve_support(gram, l1[row], l2[row], found[row], pulls[row])
     coefs[rows] = found
@@ -40,20 +45,18 @@ def descend_gram(
 
 def accelerate(
     times_hessian: Callable[[Array], Array],
-    diagonal: Array,
+    metric: Array,
     penalty: tuple[Array, Array],
     start: Array,
     pulls: Array,
-    reduction: Array,
-    steps: int = _MOST_STEPS,
+    reduction: Array | float,
+    steps: int,
 ) -> tuple[Array, Array]:
-    """FISTA, scaled by H's diagonal, with momentum dropped whenever it points uphill.
+    """FISTA in a ``step_metric``, with momentum dropped whenever it points uphill.
 
     Returns the coefficients, and which rows did not reach their reduction in these steps.
     """
     xp, (l1, l2) = namespace(start), penalty
-    metric = xp.where(diagonal > 0, diagonal, 1.0)
-    metric = metric * _stiffness(times_hessian, metric)
     shrink = 1 / (metric + l2)
     coefs, ahead, age = start, start, xp.zeros_like(start[:, :1])
     for step in range(steps):
@@ -72,15 +75,16 @@ def accelerate(
     return coefs, largest > goal
 
 
-def _stiffness(times_hessian: Callable[[Array], Array], diagonal: Array) -> Array:
-    """The largest eigenvalue of H with a unit diagonal, and a margin: it is found from below."""
-    xp, root = namespace(diagonal), diagonal**0.5
+def step_metric(times_hessian: Callable[[Array], Array], diagonal: Array) -> Array:
+    """A multiple of H's diagonal that bounds H. It has a margin, since it is found from below."""
+    xp = namespace(diagonal)
+    root = xp.where(diagonal > 0, diagonal, 1.0) ** 0.5
     # Any fixed vector without a pattern will do.
     vector = xp.cos(xp.cumulative_sum(xp.ones_like(diagonal)) ** 2)[None]
     for _ in range(_POWER_STEPS):
         vector = vector / xp.clip(xp.linalg.vector_norm(vector), 1e-300, None)
         vector = times_hessian(vector / root) / root
-    return 1.2 * xp.clip(xp.linalg.vector_norm(vector), 1.0, None)
+    return 1.2 * xp.clip(xp.linalg.vector_norm(vector), 1.0, None) * root**2
 
 
 def _solve_support(gram: Array, l1: Array, l2: Array, coefs: Array, pulls: Array) -> None:

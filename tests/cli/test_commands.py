@@ -9,7 +9,6 @@ from click.testing import CliRunner
 import hpfin
 from hpfin.cli import main
 from hpfin.io import runs
-from hpfin.studies import doctor
 from tests import panels
 from tests.panels import SMALL
 
@@ -129,7 +128,7 @@ def test_doctor_catches_a_kernel_that_differs_on_the_gpu(cuda, monkeypatch):
     def wrong_on_the_gpu(rows):
         return rows.slots + isinstance(rows.slots, cuda.xp.ndarray)
 
-    monkeypatch.setattr(doctor.Rows, "symbol_ids", wrong_on_the_gpu)
+    monkeypatch.setattr(hpfin.bars.Rows, "symbol_ids", property(wrong_on_the_gpu))
     result = invoke("doctor", "--device=cuda")
     assert result.exit_code == 1
     failed = [line for line in result.stdout.splitlines() if "FAILED" in line]

@@ -18,6 +18,8 @@ TIGHT = {"tol": 1e-13, "max_iter": 30_000}
 
 def reference(X, y, alpha, l1_ratio, sample_weight=None, **settings):
     with warnings.catch_warnings(action="ignore"):
+        if l1_ratio == 0:
+            return linear_model.Ridge(alpha * len(y), solver="svd").fit(X, y)
         model = linear_model.ElasticNet(alpha, l1_ratio=l1_ratio, **TIGHT, **settings)
         return model.fit(X, y, sample_weight)
 
@@ -33,9 +35,10 @@ def test_the_defaults_give_scikit_learns_minimum(on, shape, l1_ratio, alpha):
     )
     mine, best = (squared_objective(model, X, y, alpha, l1_ratio) for model in (ours, theirs))
     assert mine - best <= ours.dual_gap_ + 1e-11 <= 1.1e-8 * mine
-    assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-4)
+    close = 1e-4 if l1_ratio else 1e-3  # a ridge's gap bounds the square of its error
+    assert_allclose(ours.predict(X), theirs.predict(X), atol=close)
     if shape != "collinear" or l1_ratio < 1:  # else the coefficients are not unique
-        assert_allclose(ours.coef_ * X.std(axis=0), theirs.coef_ * X.std(axis=0), atol=1e-4)
+        assert_allclose(ours.coef_ * X.std(axis=0), theirs.coef_ * X.std(axis=0), atol=close)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -76,7 +79,8 @@ def test_scaling_the_label_and_alpha_scales_the_coefficients(on, shape, factor):
 def test_a_path_is_scikit_learns(on, shape, l1_ratio):
     X, y = regression(shape)
     alphas, coefs, gaps = lasso_path(X, y, alphas=12, eps=0.01, l1_ratio=l1_ratio, **on)
-    theirs = linear_model.enet_path(X, y, alphas=12, eps=0.01, l1_ratio=l1_ratio, **TIGHT)
+    with warnings.catch_warnings(action="ignore"):
+        theirs = linear_model.enet_path(X, y, alphas=12, eps=0.01, l1_ratio=l1_ratio, **TIGHT)
     assert_allclose(alphas, theirs[0])
     assert_allclose(coefs.T * X.std(axis=0), theirs[1].T * X.std(axis=0), atol=1e-4)
     assert not coefs[:, 0].any()

@@ -56,7 +56,8 @@ def test_every_inner_loop_finds_the_same_minimum(on, monkeypatch, classes, l1_ra
     y = np.digitize(X @ np.linspace(-3, 3, 150) + np.sin(np.arange(250)), [0, 1][: classes - 1])
     model = LogisticElasticNet(0.002, l1_ratio=l1_ratio, **on)
     best = logistic_objective(model.fit(X.toarray(), y), X, y, 0.002, l1_ratio)
-    monkeypatch.setattr(designs, "_MOST_GRAM_COLUMNS", 0)
+    monkeypatch.setattr(designs, "_MOST_FORMED", 0)
+    monkeypatch.setattr(designs, "_MOST_FORMED_SMOOTH", 0)
     model.fit(X.asformat(form) if len(form) == 3 else X.toarray(), y)
     assert logistic_objective(model, X, y, 0.002, l1_ratio) == pytest.approx(best, rel=2e-8)
     assert_allclose(model.predict_proba(X), model.predict_proba(X.toarray()))
@@ -71,6 +72,18 @@ def test_a_path_holds_each_alphas_fit(on, classes):
     single = LogisticElasticNet(path.alphas[4]).fit(X, y)
     assert_allclose(path.coefs[..., 4], single.coef_.squeeze(), atol=1e-3)
     assert_allclose(path.intercepts[..., 4], single.intercept_.squeeze(), atol=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_hessian_from_some_rows_survives_a_rare_column(on, classes):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((9000, 4))
+    X[:, 3] = np.isin(np.arange(9000), [1, 11, 101, 1001, 1003]) * 9
+    y = np.digitize(X.sum(axis=1) + 4 * rng.standard_normal(9000), [0, 2][: classes - 1])
+    for rows in (X, X[:, :3]):
+        model = LogisticElasticNet(1e-4, tol=1e-12, **on).fit(rows, y)
+        assert_optimal(rows, residuals(model, rows, y, np.ones(9000)), model.coef_, 1e-4, 0.5)
+        assert model.n_iter_ < 20
 
 
 def test_no_penalty_is_maximum_likelihood_unless_the_classes_separate(on):

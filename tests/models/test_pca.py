@@ -1,4 +1,5 @@
 import tracemalloc
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ def test_it_is_scikit_learns_full_svd(on, shape, wanted, standardize):
     assert_allclose(ours.transform(X) / scores.std(axis=0), scores / scores.std(axis=0), atol=1e-7)
 
 
-@pytest.mark.parametrize(("shape", "rank"), zip(SHAPES, [20, 39, 8, 20, 20], strict=True))
+@pytest.mark.parametrize(("shape", "rank"), [*zip(SHAPES, [20, 39, 8, 20, 20], strict=True)])
 @pytest.mark.parametrize("standardize", [False, True])
 def test_all_components_are_the_rank_and_rebuild_the_data(on, shape, rank, standardize):
     X = matrix(shape)
@@ -120,3 +121,14 @@ def test_tall_data_is_never_copied_whole(monkeypatch):
 def test_what_has_no_components_is_refused(wanted, X, message):
     with pytest.raises(hpfin.InputError, match=message):
         PCA(wanted).fit(X)
+
+
+@pytest.mark.parametrize("rank", [10, 450])
+def test_a_few_components_of_many_columns(rank):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((600, rank)) @ rng.standard_normal((rank, 450))
+    with pytest.warns(UserWarning, match="Kept 10") if rank == 10 else nullcontext():
+        ours = PCA(20).fit(X)
+    theirs = decomposition.PCA(min(rank, 20), svd_solver="full").fit(X)
+    np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-9)
+    np.testing.assert_allclose(ours.explained_variance_ratio_, theirs.explained_variance_ratio_)
