@@ -3,8 +3,10 @@
 import glob
 import lzma
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -91,12 +93,16 @@ def list_files(source: "str | os.PathLike[str]") -> list[Path]:
         raise InputError(
             f"{source}: {cause}. Name a CSV, Parquet, Feather or xlsx file, or a folder of them."
         )
-    return [path for path in map(Path, sorted(files)) if path.is_file() and not _is_result(path)]
+    paths = [path for path in map(Path, sorted(files)) if path.is_file()]
+    runs = set(filter(_is_run_folder, {path.parent for path in paths}))
+    return [path for path in paths if path.parent not in runs]
 
 
-def _is_result(path: Path) -> bool:
-    """Whether it belongs to a run folder, which may well lie among the bars."""
-    return path.name in ("scores.parquet", "folds.csv") and path.with_name("summary.json").exists()
+def _is_run_folder(folder: Path) -> bool:
+    """Results may well lie among the bars."""
+    with suppress(OSError), (folder / "summary.json").open("rb") as summary:
+        return bool(re.match(rb'{\s*"format_version": \d+,\s*"command"', summary.read(100)))
+    return False
 
 
 def _is_table(path: str) -> bool:

@@ -136,5 +136,6 @@ def test_doctor_catches_a_kernel_that_differs_on_the_gpu(cuda, monkeypatch):
 
 
 def test_a_folder_of_bars_can_hold_its_own_runs():
+    assert invoke("cluster", ".").exit_code == 0
     results = [invoke("walkforward", ".", *OPTIONS, "--lags=1-3,5") for _ in range(2)]
     assert [result.exit_code for result in results] == [0, 0]
