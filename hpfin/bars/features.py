@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from hpfin.arrays import Kind, on_host
 from hpfin.bars.grid import LAGS, SHIFTS, Grid
@@ -18,7 +18,6 @@ from hpfin.device import Device, choose_device
 from hpfin.errors import InputError, one_of, whole_number
 from hpfin.io import Source
 from hpfin_kernels.grid_rows import grid_rows
-from hpfin_kernels.layout import scatter
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +34,13 @@ class Features:
 
     def __repr__(self) -> str:
         return f"Features({len(self):,} rows, {len(self.columns):,} columns, {self.values.dtype})"
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(on_host(self.values), dtype, copy=copy)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.index), len(self.columns)
 
     def to_frame(self) -> pd.DataFrame:
         """It shares the memory of ``values``, unless that is on a GPU."""
@@ -153,7 +159,7 @@ def _write_blocks(
         logs = xp.empty((len(bars), len(grid.fields)))
         for position, name in enumerate(grid.fields):
             logs[:, position] = xp.log(device.put(bars.prices[name]))
-        reach, bar_of_slot = device.put(grid.reach), scatter(xp.arange(len(bars)), rows.slots)
+        reach, bar_of_slot = device.put(grid.reach), rows.bars
     every = range(len(rows.dates))
     if not every:
         raise InputError(f"No member of the universe has the {grid.depth + 1} bars of a row.")

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from hpfin.bars.panel import Bars, first_bars
 from hpfin.device import Device
-from hpfin_kernels.dispatch import Array
-from hpfin_kernels.layout import group_slots, slot_owners
+from hpfin_kernels.dispatch import Array, namespace
+from hpfin_kernels.layout import group_slots, scatter, slot_owners
 from hpfin_kernels.ranks import percentile_ranks
 from hpfin_kernels.returns import forward_returns
 
@@ -39,11 +39,13 @@ class Rows:
     """On the host: the first slot of each of those dates, and the number of feature rows."""
 
     @classmethod
-    def of(cls, device: Device, bars: Bars, depth: int) -> "Rows":
-        """Lay out the bars for features that reach ``depth`` bars back."""
+    def of(
+        cls, device: Device, bars: Bars, depth: int, usable: NDArray[np.bool_] | None = None
+    ) -> "Rows":
+        """For features that reach ``depth`` bars back. Bars that are not ``usable`` are early."""
         xp, calendar = device.xp, len(bars.dates)
         date_ids = device.put(bars.date_ids)
-        spans, early_bars = _feature_spans(bars, depth)
+        spans, early_bars = _feature_spans(bars, depth, usable)
         keys = date_ids.copy()
         keys[device.put(early_bars)] += calendar
         if bars.members is not None:
@@ -71,6 +73,11 @@ class Rows:
         """By slot."""
         return slot_owners(self.offsets, self.slots)
 
+    @cached_property
+    def bars(self) -> Array:
+        """By slot."""
+        return scatter(namespace(self.slots).arange(len(self.slots)), self.slots)
+
     def index(self, device: Device, bars: Bars, dates: range) -> pd.MultiIndex:
         """(date, symbol) from codes alone, in the narrow types that pandas would convert to."""
         slots, counts = self.between(dates), np.diff(self.bounds[dates.start : dates.stop + 1])
@@ -89,14 +96,18 @@ class Rows:
         return returns, labels
 
 
-def _feature_spans(bars: Bars, depth: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _feature_spans(
+    bars: Bars, depth: int, usable: NDArray[np.bool_] | None
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The spans of consecutive feature rows, and the bars that come too early to be rows."""
     firsts, stops = bars.offsets[:-1], bars.offsets[1:]
     early = np.minimum(stops - firsts, depth)
     early_bars = first_bars(bars.offsets, early)
-    if bars.members is None:
+    if usable is not None:
+        early_bars = np.concatenate((early_bars, np.flatnonzero(~usable)))
+    elif bars.members is None:
         return np.stack((firsts + early, stops), axis=1)[firsts + early < stops], early_bars
-    is_row = bars.members.copy()
+    is_row = np.ones(len(bars), dtype=np.bool_) if bars.members is None else bars.members.copy()
     is_row[early_bars] = False
     joined = np.append(is_row[:-1] & is_row[1:], False)
     joined[stops - 1] = False

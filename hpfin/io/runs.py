@@ -34,6 +34,7 @@ _LIBRARIES = (
     "numba-cuda",
     "cupy-cuda13x",
     "torch",
+    "xgboost",
 )
 
 
@@ -71,6 +72,20 @@ def run_folder(out: Path) -> Iterator[Path]:
         with suppress(OSError):  # after a success, they are not empty
             for folder in made:
                 folder.rmdir()
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """A file that appears whole or not at all, and replaces nothing."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} already exists, and is never overwritten. Choose a new name.")
+    draft = path.with_name(f".hpfin-{uuid.uuid4().hex[:8]}.partial")
+    try:
+        draft.write_bytes(content)
+        draft.rename(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def default_folder(command: str) -> Path:

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 from hpfin.lazy import loader
 from hpfin.models.components import ColumnSpace, Components, axis_signs
 from hpfin.models.moments import Moments, window_totals
-from hpfin.models.regression import MODELS, LinearFits, Penalty, regress
+from hpfin.models.regression import (
+    MODELS,
+    LinearFits,
+    OnColumns,
+    OnComponents,
+    Penalty,
+    Regressions,
+    candidate_strengths,
+    validated_strengths,
+)
 
 if TYPE_CHECKING:
     from hpfin.models.linear import ElasticNet, Lasso, LogisticElasticNet
@@ -35,11 +44,15 @@ __all__ = [
     "LinearFits",
     "LogisticElasticNet",
     "Moments",
+    "OnColumns",
+    "OnComponents",
     "Path",
     "Penalty",
+    "Regressions",
     "axis_signs",
+    "candidate_strengths",
     "lasso_path",
     "logistic_path",
-    "regress",
+    "validated_strengths",
     "window_totals",
 ]

@@ -1,7 +1,7 @@
 """Principal components from moments, for columns that are a fixed mix of a smaller basis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,15 +47,26 @@ class Components:
     scale: Array
     """What each column is divided by."""
 
+    def first(self, count: int) -> "Components":
+        return replace(
+            self,
+            variances=self.variances[:, :count],
+            label_covariances=self.label_covariances[:, :count],
+            vectors=self.vectors[:, :count],
+        )
+
     def loadings(self) -> Array:
         """Sets x components x columns: unit vectors on the scaled columns, of either sign."""
         return self.vectors @ self.inverse_root @ self.mixing / self.scale[:, None, :]
 
-    def weights(self, coefficients: Array) -> tuple[Array, Array]:
-        """Coefficients on the components as weights on the basis, and on the unscaled columns."""
-        direction = coefficients[:, None, :] @ self.vectors
-        on_columns = (direction @ self.inverse_root @ self.mixing)[:, 0] / self.scale**2
-        return (direction @ self.root.mT)[:, 0], on_columns
+    def on_basis(self, coefficients: Array) -> Array:
+        """Sets x models x components of coefficients, as weights on the basis."""
+        return coefficients @ self.vectors @ self.root.mT
+
+    def on_columns(self, coefficients: Array) -> Array:
+        """The same, as weights on the unscaled columns."""
+        mixed = coefficients @ self.vectors @ self.inverse_root @ self.mixing
+        return mixed / self.scale[:, None] ** 2
 
 
 class ColumnSpace:
@@ -97,6 +108,12 @@ class ColumnSpace:
             mixing=self.mixing,
             scale=scale,
         )
+
+    def scale(self, rows: Moments) -> Array:
+        """What each column is divided by."""
+        if not self._standardize:
+            return self._xp.ones(self.mixing.shape[1])
+        return self._deviations(rows.mean[None, :-1], rows.scatter[None, :-1, :-1] / rows.count)[0]
 
     def _roots(self, mixing: Array) -> tuple[Array, Array]:
         root = self._xp.linalg.cholesky(mixing @ mixing.mT)

@@ -32,6 +32,8 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows, by Chan's formula."""
+        if self.count == 0 or other.count == 0:
+            return self if self.count else other
         count, gap = self.count + other.count, other.mean - self.mean
         scatter = gap[:, None] * (gap * (self.count * other.count / count))
         scatter += self.scatter

@@ -2,7 +2,16 @@
 
 from hpfin.validation.folds import Fold, Schedule
 from hpfin.validation.ic import evaluate_dates
-from hpfin.validation.significance import MeanTest, overlap_t_test
+from hpfin.validation.significance import LEVEL, MeanTest, overlap_t_test, verdict
 from hpfin.validation.splitter import PurgedWalkForward
 
-__all__ = ["Fold", "MeanTest", "PurgedWalkForward", "Schedule", "evaluate_dates", "overlap_t_test"]
+__all__ = [
+    "LEVEL",
+    "Fold",
+    "MeanTest",
+    "PurgedWalkForward",
+    "Schedule",
+    "evaluate_dates",
+    "overlap_t_test",
+    "verdict",
+]

@@ -1,7 +1,7 @@
 """Purged walk-forward folds over numbered dates."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise, takewhile
 
 from hpfin.errors import InputError, whole_number
 
@@ -54,14 +54,28 @@ class Schedule:
             for start in range(self.min_train, dates, self.step)
         ]
 
-    def blocks(self, dates: int) -> list[range]:
-        """The training dates, cut wherever a fold's training starts or stops.
+    def validation(self, train: range) -> Fold:
+        """A fold within a fold's training dates, which tests on their last fifth."""
+        start = train.stop - max(1, len(train) // 5)
+        if start - self.purge <= train.start:
+            raise InputError(
+                f"alpha='auto' holds out a fifth of the training dates and purges {self.purge} "
+                f"more, which leaves none of {len(train)}. Raise min_train, or window."
+            )
+        return Fold(range(train.start, start - self.purge), range(start, train.stop))
+
+    def blocks(self, dates: int, *, validating: bool = False) -> list[range]:
+        """The training dates, cut wherever a fold's training, or its validation, starts or stops.
 
         The starts of folds beyond the data cut too. More data then never moves a cut, so it
         cannot change earlier results, even by rounding.
         """
         trains = [fold.train for fold in self.folds(dates)]
         edges = {0, *(train.stop for train in trains)}
+        if validating:
+            inner = (self.validation(self._train(s)) for s in count(self.min_train, self.step))
+            for fold in takewhile(lambda fold: fold.train.stop < trains[-1].stop, inner):
+                edges |= {fold.train.stop, min(fold.test.start, trains[-1].stop)}
         if self.window is None:
             return [range(*ends) for ends in pairwise(sorted(edges))]
         first_start = (trains[0].stop - self.window) % self.step

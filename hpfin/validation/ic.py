@@ -25,16 +25,20 @@ def evaluate_dates(
     returns: Array,
     bounds: NDArray[np.int64],
     labelled: int,
+    quantiles: int = 0,
+    ranked: tuple[Array, Array] | None = None,
 ) -> pd.DataFrame:
     """A row for each date, whose rows are ``bounds[d]`` to ``bounds[d + 1]``.
 
-    Only the first ``labelled`` dates have labels. The columns are:
+    Only the first ``labelled`` dates have labels. ``ranked`` is the scores' ``percentile_ranks``,
+    if they are at hand. The columns are:
 
     - ``symbols``: the number of rows.
     - ``rank_ic``: Spearman's correlation of score and label, or NaN with a ``reason``.
     - ``spread``: the mean return of the top tenth by score, less the bottom tenth's. A leg has at
       least one name, and names tied across its cut share the places left: equal scores earn 0.
     - ``mse``: the mean squared difference of score and label.
+    - 1 to ``quantiles``: the mean return of each, lowest scores first, less the date's mean.
     """
     counts = np.diff(bounds)
     device_bounds, legs = device.put(bounds), device.put(np.maximum(counts // 10, 1))
@@ -43,16 +47,19 @@ def evaluate_dates(
         first, stop = dates
         rows = slice(int(bounds[first]), int(bounds[stop]))
         own_bounds = device_bounds[first : stop + 1] - rows.start
-        return date_sums(scores[rows], labels[rows], returns[rows], own_bounds, legs[first:stop])
+        own_ranks = ranked and (ranked[0][rows], ranked[1][rows])
+        columns = scores[rows], labels[rows], returns[rows]
+        return date_sums(*columns, own_bounds, legs[first:stop], quantiles, own_ranks)
 
     tasks = bounds[:labelled] // (_ROWS_PER_TASK * device.grain)
     cuts = [*np.flatnonzero(np.diff(tasks, prepend=-1)).tolist(), labelled]
-    sums = np.full((len(counts), 5), np.nan)
+    sums = np.full((len(counts), 5 + quantiles), np.nan)
     if labelled:
         sums[:labelled] = device.get(
             device.xp.concatenate(list(device.map(sum_dates, pairwise(cuts))))
         )
-    product, score_square, label_square, spread, error = sums.T
+    product, score_square, label_square, spread, error, *means = sums.T
+    mean = sum(means) / max(quantiles, 1)
 
     causes = [np.isnan(product), counts < 2, score_square == 0, label_square == 0]
     reason = np.select(causes, range(len(REASONS)), default=-1)
@@ -64,5 +71,6 @@ def evaluate_dates(
             "spread": spread,
             "mse": error / counts,
             "reason": pd.Categorical.from_codes(reason, dtype=_REASON_TYPE),
+            **{number: own - mean for number, own in enumerate(means, 1)},
         }
     )

@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.fft import dct
 from scipy.special import stdtr
 
+LEVEL = 0.05
+"""A p-value below this is called significant."""
+
 
 class MeanTest(NamedTuple):
     mean: float
@@ -35,3 +38,17 @@ def overlap_t_test(series: ArrayLike, horizon: int) -> MeanTest:
     variance = float(np.mean(dct(values - mean, norm="ortho")[1 : cosines + 1] ** 2))
     t = mean / math.sqrt(variance / count) if variance else math.nan
     return MeanTest(mean, t, 2 * float(stdtr(cosines, -abs(t))), cosines)
+
+
+def verdict(ic: MeanTest, spread: MeanTest) -> str:
+    """Only returns may support a claim of profit: ranks are predictable even in a fair game."""
+    if math.isnan(ic.mean):
+        return "There is no rank IC: no date has both labels and scores that differ."
+    if math.isnan(spread.p):
+        return "There are too few labelled dates, or too little variation, to test the result."
+    if spread.p < LEVEL:
+        side = "more" if spread.mean > 0 else "less"
+        return f"The top names earned significantly {side} than the bottom names, before costs."
+    if ic.p < LEVEL and ic.mean > 0:
+        return "The scores predict ranks, but the spread is not significant: no profit shown."
+    return "No significant evidence that the scores predict ranks or returns."

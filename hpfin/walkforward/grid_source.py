@@ -1,7 +1,7 @@
 """The log-difference grid as a source for the fold engine. The grid is never built."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 from itertools import groupby
 from operator import add, itemgetter
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from hpfin.bars import Bars, Grid, Rows
 from hpfin.device import Device
-from hpfin.models import ColumnSpace, Moments
+from hpfin.models import Moments
 from hpfin.validation import Fold
-from hpfin_kernels.basis_rows import basis_rows
+from hpfin_kernels.basis_rows import basis_rows, fill_basis
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.increments import log_increments
 from hpfin_kernels.layout import gather
@@ -27,26 +27,18 @@ _MOST_LAGGED_COLUMNS = 2_048
 _PERIOD = 64
 
 
-@lru_cache(maxsize=2)
-def _column_space(device: Device, grid: Grid, standardize: bool) -> ColumnSpace:
-    return ColumnSpace(device.put(grid.mixing), standardize=standardize)
-
-
 class GridSource:
     """Moments and scores of a grid, from a few log increments a bar."""
 
     def __init__(self, device: Device, bars: Bars, rows: Rows, grid: Grid) -> None:
         self._device, self._rows, self._grid = device, rows, grid
-        self.dates, self._terms = len(rows.dates), device.put(grid.terms)
+        self._dates, self._terms = len(rows.dates), device.put(grid.terms)
         self._lagged = len(grid.fields) * (grid.depth + 1)
         self._near: tuple[tuple[int, int] | None, Array] = None, None
         prices = [
             rows.close if name == "close" else device.put(bars.prices[name]) for name in grid.series
         ]
         self._increments = log_increments(prices, rows.offsets)
-
-    def column_space(self, *, standardize: bool) -> ColumnSpace:
-        return _column_space(self._device, self._grid, standardize)
 
     def block_moments(self, labels: Array, blocks: Sequence[range]) -> Iterator[Moments]:
         """Each block is cut into tasks by its own rows alone.
@@ -81,6 +73,10 @@ class GridSource:
             rows.between(tested),
         )
 
+    def fill_basis(self, slots: Array, out: Array) -> None:
+        """Write the basis of these slots into the first columns of ``out``."""
+        fill_basis(self._increments, self._terms, self._rows.bars[slots], out)
+
     def _tasks(self, labels: Array, block: range) -> Iterator[Callable[[], Moments]]:
         rows, grain = self._rows, self._device.grain
         count = len(rows.between(block))
@@ -111,7 +107,7 @@ class GridSource:
         """The spans alive in the dates' periods, so that daily blocks do not each search all."""
         periods = (dates.start // _PERIOD, (dates.stop - 1) // _PERIOD)
         if periods != self._near[0]:
-            stop = min(self.dates, (periods[1] + 1) * _PERIOD)
+            stop = min(self._dates, (periods[1] + 1) * _PERIOD)
             runs = self._runs(self._rows.spans, range(periods[0] * _PERIOD, stop))
             self._near = periods, runs[runs[:, 0] < runs[:, 1]]
         return self._near[1]

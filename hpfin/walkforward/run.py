@@ -1,26 +1,28 @@
 """``walk_forward``: the main job, from bars to a result."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from hpfin.bars import LAGS, SHIFTS, Bars, Grid, Rows, read_bars, restrict
-from hpfin.device import Device, choose_device, fallback_note
-from hpfin.errors import InputError, flag, whole_number
+from hpfin.bars import LAGS, SHIFTS, Bars, Keyed
+from hpfin.device import fallback_note
+from hpfin.errors import InputError
 from hpfin.io import Source
-from hpfin.models import Penalty
-from hpfin.validation import Schedule, evaluate_dates
-from hpfin.walkforward.engine import refit_fold, run_folds
-from hpfin.walkforward.grid_source import GridSource
-from hpfin.walkforward.preflight import bytes_needed, check_panel
+from hpfin.models import Moments
+from hpfin.walkforward.explanation import Explanation
+from hpfin.walkforward.fitting import Fitting
+from hpfin.walkforward.inputs import Inputs
+from hpfin.walkforward.panel import Panel
+from hpfin.walkforward.preflight import device_for
 from hpfin.walkforward.result import WalkForward
 from hpfin.walkforward.settings import Settings
 from hpfin.walkforward.summary import summarise
-from hpfin.walkforward.tables import component_tables, fold_table
+from hpfin.walkforward.tables import fold_table
 from hpfin_kernels.dispatch import watch_compiler
+
+_QUANTILES = 5
 
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Takes a stage, the steps of it that are done, and their total."""
@@ -30,10 +32,12 @@ def walk_forward(
     bars: "Bars | Source",
     *,
     horizon: int = 20,
-    components: int = 50,
-    model: str = "lasso",
-    alpha: float = 1e-3,
+    components: int | None = 50,
+    model: Any = "lasso",
+    alpha: float | str = 1e-3,
     l1_ratio: float = 0.5,
+    model_params: Mapping[str, Any] | None = None,
+    seed: int = 0,
     min_train: int = 250,
     step: int = 370,
     window: int | None = None,
@@ -42,6 +46,14 @@ def walk_forward(
     lags: int | Iterable[int] = LAGS,
     shifts: int | Iterable[int] = SHIFTS,
     standardize: bool = False,
+    features: "Keyed | list[Keyed] | None" = None,
+    grid: bool = True,
+    max_age: int | None = None,
+    winsorize: float = 0.0,
+    normalize: str | None = None,
+    label: Keyed = "rank",
+    label_known: int | None = None,
+    neutralize: "Keyed | list[Keyed] | None" = None,
     universe: "Source | None" = None,
     min_price: float | None = None,
     min_dollar_volume: float | None = None,
@@ -62,9 +74,14 @@ def walk_forward(
         The label is the return to a symbol's last close within this many calendar dates. So a
         stock that is suspended or delisted keeps its label. Ties take their average rank.
     components
-        How many to keep, at most the numerical rank of the training rows.
+        How many to keep, at most the numerical rank of the training rows. None gives the model
+        the columns themselves.
     model, alpha, l1_ratio
-        ``"lasso"``, ``"ridge"``, ``"elastic_net"`` or ``"ols"``, with scikit-learn's objectives.
+        ``"lasso"``, ``"ridge"``, ``"elastic_net"`` or ``"ols"``, with scikit-learn's objectives;
+        ``"random_forest"``, ``"boosted_trees"``, or any scikit-learn regressor. ``alpha="auto"``
+        chooses in each fold, on the last fifth of its training dates, with a purge before them.
+    model_params, seed
+        Settings of a model that is not linear, and its seed unless it has one.
     min_train, step
         Of the dates that have features, fold k scores ``step`` from ``min_train + k * step``.
     window
@@ -76,6 +93,21 @@ def walk_forward(
         each pair of fields. By default, all of open, close, high and low that the bars have.
     standardize
         Divide each column by its standard deviation in the training rows.
+    features, grid
+        Tables or files on (date, symbol), beside the grid or, with ``grid=False``, in its place.
+        A missing value becomes its date's median.
+    max_age
+        Use a row of features for this many more dates. By default a row counts on its own date
+        alone or, if it has an ``available`` date, from then until the next.
+    winsorize, normalize
+        On each date, clip this share of each feature at either end; then ``"rank"`` or
+        ``"standardize"`` it.
+    label, label_known
+        ``"rank"``, ``"return"``, or a table of labels. That needs a column ``known`` of dates, or
+        ``label_known``: how many dates after its own each label is known.
+    neutralize
+        ``"volatility"``, tables of exposures such as sector and size, or a list of both. On each
+        date, what they explain is removed from the labels and from the scores.
     universe, min_price, min_dollar_volume
         Rank, train on and score only the members on each date; see ``hpfin.bars.restrict``.
     device
@@ -84,81 +116,67 @@ def walk_forward(
         Called with a stage (``"labels"``, ``"folds"``, ``"evaluation"``), steps done and total.
         The stage ``"compiling"`` may come at any time, and from any thread.
     """
-    horizon = whole_number("horizon", horizon, 1)
-    settings = Settings(
-        horizon=horizon,
-        schedule=Schedule.of(horizon, min_train, step, purge, window),
-        components=whole_number("components", components, 1),
-        standardize=flag("standardize", standardize),
-        penalty=Penalty.of(model, alpha, l1_ratio),
-    )
-    if progress is not None and not callable(progress):
-        raise InputError("progress must be a function of (stage, done, total), such as print.")
-    report = progress or (lambda *_: None)
+    given = dict(locals())
+    settings, report = Settings.of(given), reporter(progress)
     with watch_compiler(partial(report, "compiling", 0, 0)):
-        grid = None if fields is None else Grid.of(fields, lags, shifts)
-        if not isinstance(bars, Bars):
-            bars = read_bars(bars, fields=grid.fields if grid else None, universe=universe)
-            universe = None
-        bars = restrict(bars, universe, min_price, min_dollar_volume)
-        grid = grid or Grid.of(bars.fields, lags, shifts)
-        check_panel(bars, grid)
-        chosen = choose_device(device, partial(bytes_needed, bars, grid, settings.schedule))
+        inputs = Inputs.of(bars, given)
+        chosen = device_for(device, inputs, [settings])
         with chosen.active():
-            run = _run(chosen, bars, grid, settings, report)
+            report("labels", 0, 1)
+            run = _run(Panel(chosen, inputs), settings, report)
     if note := fallback_note(device, chosen):
         run.summary["notes"].append(note)
     return run
 
 
-def _run(
-    device: Device, bars: Bars, grid: Grid, settings: Settings, report: Progress
-) -> WalkForward:
-    report("labels", 0, 1)
-    rows = Rows.of(device, bars, grid.depth)
-    settings.schedule.folds(len(rows.dates))  # refuses too short a history before the heavy work
-    returns, labels = rows.returns_and_labels(settings.horizon)
-    source = GridSource(device, bars, rows, grid)
-    fitted = run_folds(device, source, labels, settings, partial(report, "folds"))
-    del source
+DEFAULTS: dict[str, Any] = dict(walk_forward.__kwdefaults__ or {})
+
+
+def reporter(progress: Progress | None) -> Progress:
+    if progress is not None and not callable(progress):
+        raise InputError("progress must be a function of (stage, done, total), such as print.")
+    return progress or (lambda *_: None)
+
+
+def _run(panel: Panel, settings: Settings, report: Progress) -> WalkForward:
+    device, inputs, fitting = panel.device, panel.inputs, Fitting(panel, settings)
+    (fitted,) = fitting.fit([settings.recipe], partial(report, "folds"))
+    panel.release()
 
     report("evaluation", 0, 1)
-    first = settings.schedule.min_train
-    dates, bounds = bars.dates[rows.dates], rows.bounds[first:] - rows.bounds[first]
-    scored = slice(int(rows.bounds[first]), int(rows.bounds[-1]))
-    labelled = int(np.searchsorted(rows.dates[first:], len(bars.dates) - settings.horizon))
-    by_date = evaluate_dates(
-        device, fitted.scores, labels[scored], returns[scored], bounds, labelled
-    ).set_axis(dates[first:])
-    del returns, labels
+    by_date, model = fitting.by_date(fitted.scores, _QUANTILES), fitting.latest_model(fitted)
+    by_date, quantiles = by_date.iloc[:, :-_QUANTILES], by_date.iloc[:, -_QUANTILES:]
+    statistics = {name: device.get(values) for name, values in fitted.models.arrays.items()}
+    weights = statistics.pop("column_weights", None)
+    folds = fold_table(fitting, statistics, by_date)
+    del fitting
 
-    index = rows.index(device, bars, range(first, len(dates)))
-    folds = fold_table(fitted, dates, rows.bounds, by_date, settings.penalty)
-    features = {"fields": list(grid.fields), "lags": list(grid.lags), "shifts": list(grid.shifts)}
+    assert fitted.models.last
+    count, *arrays = vars(fitted.models.last).values()
+    moments = {len(folds) - 1: Moments(count, *map(device.get, arrays))}
+    index = panel.rows.index(device, inputs.bars, range(settings.schedule.min_train, panel.dates))
+    summary = summarise(panel, settings, folds, by_date)
+    if model is None:
+        name = type(settings.recipe.model).__name__
+        summary["notes"].append(
+            f"{name} has no form as arrays, so the model is not kept or stored."
+        )
     result = WalkForward(
         scores=pd.Series(device.get(fitted.scores), index, name="score", copy=False),
         folds=folds,
         by_date=by_date,
-        weights=pd.DataFrame(fitted.column_weights, folds.index, grid.columns, copy=False),
+        quantiles=quantiles.set_axis(pd.RangeIndex(1, _QUANTILES + 1, name="quantile"), axis=1),
+        weights=pd.DataFrame(
+            weights, folds.index, None if weights is None else inputs.columns, copy=False
+        ),
+        model=model,
         summary={
-            **summarise(bars, settings, grid.depth, folds, by_date),
-            "settings": settings.as_arguments() | features,
+            **summary,
+            "settings": settings.as_arguments() | inputs.arguments,
             "device": device.name,
             "hardware": device.description,
         },
-        _decompose=partial(_decompose, bars, grid, settings),
+        _explanation=Explanation(inputs, settings, folds["alpha"].to_numpy(), moments),
     )
     report("evaluation", 1, 1)
     return result
-
-
-def _decompose(
-    bars: Bars, grid: Grid, settings: Settings, fold: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    device = choose_device("cpu")
-    with device.active():
-        rows = Rows.of(device, bars, grid.depth)
-        _, labels = rows.returns_and_labels(settings.horizon)
-        source = GridSource(device, bars, rows, grid)
-        fit = refit_fold(source, labels, settings, settings.schedule.folds(source.dates)[fold])
-        return component_tables(*fit, grid.columns)

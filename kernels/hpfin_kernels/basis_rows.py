@@ -1,4 +1,4 @@
-"""Rows of the grid's basis, written out: the cheaper way to the moments of a short block."""
+"""Rows of the grid's basis, written out: for short blocks, and for models that need rows."""
 
 from hpfin_kernels.dispatch import (
     Array,
@@ -29,10 +29,23 @@ def basis_rows(
     return out
 
 
+def fill_basis(increments: Array, terms: Array, bars: Array, out: Array) -> None:
+    """Write the basis of any ``bars`` into the first columns of ``out``."""
+    if on_cpu(increments):
+        _bars_cpu(increments, terms, bars, out)
+    else:
+        _bars_cuda.on_blocks(len(bars), increments, terms, bars, out)
+
+
 @shared
 def _cell(increments: Array, terms: Array, labels: Array, bar: int, column: int) -> float:
     if column >= len(terms):
         return labels[bar] if column == len(terms) else 1.0
+    return _term(increments, terms, bar, column)
+
+
+@shared
+def _term(increments: Array, terms: Array, bar: int, column: int) -> float:
     field, first = unsigned(terms[column, 0]), terms[column, 1]
     total: float = increments[field, unsigned(bar - first)]
     back = first + 1
@@ -73,3 +86,17 @@ def _rows_cuda(
         for bar in range(runs[run, 0], runs[run, 1]):
             for column in range(cuda.threadIdx.x, out.shape[1], cuda.blockDim.x):
                 out[slots[bar] - first_slot, column] = _cell(increments, terms, labels, bar, column)
+
+
+@cpu_driver()
+def _bars_cpu(increments: Array, terms: Array, bars: Array, out: Array) -> None:
+    for row in range(len(bars)):
+        for column in range(len(terms)):
+            out[row, column] = _term(increments, terms, bars[row], column)
+
+
+@CudaDriver
+def _bars_cuda(increments: Array, terms: Array, bars: Array, out: Array) -> None:
+    for row in range(cuda.blockIdx.x, len(bars), cuda.gridDim.x):
+        for column in range(cuda.threadIdx.x, len(terms), cuda.blockDim.x):
+            out[row, column] = _term(increments, terms, bars[row], column)

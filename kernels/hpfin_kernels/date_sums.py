@@ -1,4 +1,4 @@
-"""The sums by date behind the rank IC, the top-minus-bottom return and the test error."""
+"""The sums by date behind the rank IC, the top-minus-bottom and quantile returns, and errors."""
 
 import numpy as np
 
@@ -17,24 +17,58 @@ from hpfin_kernels.ranks import percentile_ranks
 _LANES = 64
 
 
-def date_sums(scores: Array, labels: Array, returns: Array, bounds: Array, leg: Array) -> Array:
-    """Five sums for each date, over rows ``bounds[d]`` to ``bounds[d + 1]``.
+def date_sums(
+    scores: Array,
+    labels: Array,
+    returns: Array,
+    bounds: Array,
+    leg: Array,
+    quantiles: int = 0,
+    ranked: tuple[Array, Array] | None = None,
+) -> Array:
+    """Five sums for each date, over rows ``bounds[d]`` to ``bounds[d + 1]``, and then quantiles.
 
     They are: the product of the centred ranks of score and label; the squares of each; the mean
     return of the ``leg[d]`` highest scores less that of as many lowest, where ties across a cut
-    share the places left; and the squared difference of score and label.
+    share the places left; and the squared difference of score and label. Each quantile has the
+    mean return of an equal share of the places, lowest scores first.
+
+    ``ranked`` is the scores' ``percentile_ranks``, if they are at hand.
     """
     xp, dates = namespace(scores), len(bounds) - 1
-    score_ranks, ties = percentile_ranks(scores, bounds[None], count_ties=True)
+    score_ranks, ties = ranked or percentile_ranks(scores, bounds[None], count_ties=True)
     label_ranks, _ = percentile_ranks(labels, bounds[None], count_ties=False)
     columns = (scores, labels, returns, score_ranks, label_ranks, ties)
     if on_cpu(scores):
-        sums = np.empty((dates, 5))
+        sums = np.zeros((dates, 5 + quantiles))
         _sums_cpu(*columns, bounds, leg, sums)
         return sums
-    lane_sums = xp.empty((dates, _LANES, 5))
+    lane_sums = xp.zeros((dates, _LANES, 5 + quantiles))
     _sums_cuda.on_threads(dates * _LANES, *columns, bounds, leg, lane_sums)
     return lane_sums.sum(axis=1)
+
+
+@shared
+def _below(rank: float, tied: float, count: int) -> Array:
+    """How many of the date's rows have a lower score."""
+    return np.float64(np.int32(rank * count - 0.5 * tied))
+
+
+@shared
+def _sum_quantiles(
+    columns: tuple[Array, ...], first: int, stop: int, lane: int, lanes: int, out: Array
+) -> None:
+    returns, score_ranks, ties = columns[2], columns[3], columns[5]
+    count, quantiles = stop - first, len(out) - 5
+    scale = np.divide(np.float64(quantiles), count)
+    for step in range((count - lane + lanes - 1) // lanes):
+        row = unsigned(first + lane + step * lanes)
+        tied = np.float64(ties[row])
+        low = _below(score_ranks[row], tied, count) * scale
+        high, share, quantile = low + tied * scale, np.divide(returns[row], tied), np.int64(low)
+        while quantile < quantiles and quantile < high:
+            out[unsigned(5 + quantile)] += share * (min(high, quantile + 1.0) - max(low, quantile))
+            quantile += 1
 
 
 @shared
@@ -54,11 +88,13 @@ def _sum_rows(
         error += (scores[row] - labels[row]) * (scores[row] - labels[row])
 
         tied = np.float64(ties[row])
-        below = np.float64(np.int32(score_ranks[row] * count - 0.5 * tied))
+        below = _below(score_ranks[row], tied, count)
         top = min(max(leg - (count - below - tied), 0.0), tied)
         bottom = min(max(leg - below, 0.0), tied)
         spread += np.divide(top - bottom, tied * leg) * returns[row]
     out[0], out[1], out[2], out[3], out[4] = product, score_square, label_square, spread, error
+    if len(out) > 5:
+        _sum_quantiles(columns, first, stop, lane, lanes, out)
 
 
 @cpu_driver("contract", "reassoc")

@@ -9,12 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import hpfin
-from hpfin.device import choose_device
-from hpfin.models import ColumnSpace, Moments, Penalty
-from hpfin.validation import Schedule
-from hpfin.walkforward.engine import run_folds
-from hpfin.walkforward.settings import Settings
-from tests import naive, panels
+from tests import panels
 from tests.panels import SMALL
 
 FRAME = panels.complete()
@@ -116,39 +111,3 @@ def test_threads_and_forked_processes_may_run_it_at_once():
         with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as processes:
             found += processes.map(scores_of, range(4), timeout=120)
     assert all(scores.equals(expected[number % 4]) for number, scores in enumerate(found))
-
-
-class MatrixSource:
-    """Dates x symbols x features, with no bars in sight."""
-
-    def __init__(self, features):
-        self.features, self.dates = features, len(features)
-
-    def column_space(self, *, standardize):
-        return ColumnSpace(np.eye(self.features.shape[2]), standardize=standardize)
-
-    def block_moments(self, labels, blocks):
-        for block in blocks:
-            rows = np.concatenate(np.dstack([self.features, labels])[block])
-            yield Moments(len(rows), rows.mean(axis=0), np.cov(rows.T, ddof=0) * len(rows))
-
-    def scores(self, folds, weights, intercepts):
-        parts = zip(folds, weights, intercepts, strict=True)
-        return np.concatenate([self.features[fold.test] @ w + b for fold, w, b in parts]).ravel()
-
-
-def test_the_engine_takes_any_source_of_moments():
-    features = 1e3 + np.random.default_rng(0).standard_normal((120, 6, 5))
-    index = pd.MultiIndex.from_product(
-        [FRAME.date.unique(), FRAME.symbol.unique()], names=["date", "symbol"]
-    )
-    labels = naive.labels(FRAME, 4).reindex(index).to_numpy().reshape(120, 6)
-    settings = Settings(
-        4, Schedule.of(4, 30, 25, None, 40), 3, True, Penalty.of("lasso", 1e-3, 0.5)
-    )
-    fitted = run_folds(
-        choose_device("cpu"), MatrixSource(features), labels, settings, lambda *_: None
-    )
-    table = pd.DataFrame(np.concatenate(features), index)
-    expected = naive.walk_forward(FRAME, features=table, **settings.as_arguments())
-    np.testing.assert_allclose(fitted.scores, expected.scores, atol=1e-9)

@@ -1,0 +1,65 @@
+"""The models that every study knows by name."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from hpfin.device import Device
+from hpfin.errors import InputError, one_of
+from hpfin.models import MODELS as LINEAR
+from hpfin_kernels.threads import thread_count
+
+NAMES = (*LINEAR, "random_forest", "boosted_trees")
+"""The linear ones are fitted from moments, and ``regressor`` makes the others."""
+
+# Returns are nearly all noise, so trees are shallow and their leaves large.
+_FOREST = {"n_estimators": 100, "max_depth": 8, "min_samples_leaf": 50, "max_features": "sqrt"}
+_BOOSTED = {"n_estimators": 200, "max_depth": 4, "learning_rate": 0.03, "min_child_weight": 50}
+_BOOSTED |= {"subsample": 0.5, "colsample_bytree": 0.5}
+_MOST_ROWS_A_TREE = 100_000
+
+
+def check_model(model: object, params: Mapping[str, Any]) -> Any:
+    """A name from ``NAMES`` in lower case, or the user's own regressor."""
+    if not isinstance(model, str):
+        methods = ("fit", "predict", "get_params")
+        if isinstance(model, type) or not all(hasattr(model, name) for name in methods):
+            raise InputError(
+                f"model must be one of {', '.join(NAMES)}, or a scikit-learn regressor such as "
+                f"HuberRegressor(), not {model!r}."
+            )
+        if import_module("sklearn.base").is_classifier(model):
+            raise InputError(f"model must be a regressor, and {type(model).__name__} classifies.")
+    elif (model := one_of("model", model, NAMES)) in LINEAR:
+        if params:
+            raise InputError(f"model={model} takes alpha and l1_ratio, and no model_params.")
+        return model
+    elif model == "boosted_trees" and find_spec("xgboost") is None:
+        raise InputError('model=boosted_trees needs an extra: pip install ".[trees]".')
+    known = _unfitted(model, 1).get_params()
+    if unknown := sorted(params.keys() - known.keys()):
+        raise InputError(f"model_params has {unknown[0]!r}. Choose from {', '.join(known)}.")
+    return model
+
+
+def regressor(model: Any, params: Mapping[str, Any], rows: int, seed: int, device: Device) -> Any:
+    """A new scikit-learn regressor for so many rows. What is random and has no seed gets one."""
+    made = _unfitted(model, rows)
+    if isinstance(model, str):
+        made.set_params(n_jobs=thread_count())
+    if model == "boosted_trees":
+        made.set_params(device=device.name)
+    unseeded = (name for name, value in made.get_params().items() if value is None)
+    seeds = {name: seed for name in unseeded if name.endswith("random_state")}
+    return made.set_params(**(seeds | dict(params)))
+
+
+def _unfitted(model: Any, rows: int) -> Any:
+    if model == "random_forest":
+        sample = _MOST_ROWS_A_TREE if rows > _MOST_ROWS_A_TREE else None
+        forest = import_module("sklearn.ensemble").RandomForestRegressor
+        return forest(max_samples=sample, **_FOREST)
+    if model == "boosted_trees":
+        return import_module("xgboost").XGBRegressor(**_BOOSTED)
+    return import_module("sklearn.base").clone(model)
