@@ -14,38 +14,49 @@ if TYPE_CHECKING:
         logdiff_blocks,
         logdiff_grid,
         read_bars,
+        read_table,
         simulate_market,
     )
-    from hpfin.walkforward import WalkForward, walk_forward
+    from hpfin.portfolio import Backtest, Evaluation, backtest, evaluate
+    from hpfin.studies.sweeps import Sweep, sweep
+    from hpfin.walkforward import Model, Ranks, WalkForward, score, walk_forward
 else:
+    _HOMES = {
+        "bars": "Bars Features forward_labels logdiff_blocks logdiff_grid read_bars read_table "
+        "simulate_market",
+        "portfolio": "Backtest Evaluation backtest evaluate",
+        "studies.sweeps": "Sweep sweep",
+        "walkforward": "Model Ranks WalkForward score walk_forward",
+    }
+    _PACKAGES = "bars", "cluster", "models", "portfolio", "report", "validation", "walkforward"
     __getattr__ = loader(
         __name__,
-        {
-            **{name: name for name in ("bars", "cluster", "models", "validation", "walkforward")},
-            "Bars": "bars",
-            "Features": "bars",
-            "forward_labels": "bars",
-            "logdiff_blocks": "bars",
-            "logdiff_grid": "bars",
-            "read_bars": "bars",
-            "simulate_market": "bars",
-            "WalkForward": "walkforward",
-            "walk_forward": "walkforward",
-        },
+        {name: home for home, names in _HOMES.items() for name in names.split()}
+        | {name: name for name in _PACKAGES},
     )
 
 __all__ = [
+    "Backtest",
     "Bars",
     "DeviceError",
+    "Evaluation",
     "Features",
     "InputError",
+    "Model",
+    "Ranks",
+    "Sweep",
     "WalkForward",
     "__version__",
+    "backtest",
+    "evaluate",
     "forward_labels",
     "logdiff_blocks",
     "logdiff_grid",
     "read_bars",
+    "read_table",
+    "score",
     "simulate_market",
+    "sweep",
     "walk_forward",
 ]
 

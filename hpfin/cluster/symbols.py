@@ -36,6 +36,9 @@ class SymbolClusters:
     def __repr__(self) -> str:
         return f"SymbolClusters({len(self.groups):,} symbols in {self.groups.max() + 1:,} groups)"
 
+    def _repr_html_(self) -> str:
+        return self.groups.to_frame().to_html(max_rows=20)
+
     @property
     def merges(self) -> pd.DataFrame:
         """``tree`` as a table. Symbols are the nodes from 0, and each merge makes the next."""

@@ -1,6 +1,22 @@
 """Tables to matplotlib figures. Users' text is drawn as it is, never as a formula."""
 
 from hpfin.plots.canvas import svg
+from hpfin.plots.curves import cumulative_ic, drawdown, equity, fold_timeline
+from hpfin.plots.fits import coefficient_path, column_weights, scree
+from hpfin.plots.signals import decay, quantile_returns, sweep_points
 from hpfin.plots.trees import dendrogram
 
-__all__ = ["dendrogram", "svg"]
+__all__ = [
+    "coefficient_path",
+    "column_weights",
+    "cumulative_ic",
+    "decay",
+    "dendrogram",
+    "drawdown",
+    "equity",
+    "fold_timeline",
+    "quantile_returns",
+    "scree",
+    "svg",
+    "sweep_points",
+]

@@ -6,6 +6,7 @@ import warnings
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 COLOURS = ("#1f6fb2", "#d9730d", "#2a8f5b", "#c23b4b", "#7d5bb5", "#8c6239", "#d05fa2", "#1799a8")
 GREY = "#8a9099"
@@ -22,12 +23,47 @@ def svg(figure: Figure) -> str:
     return text.getvalue()
 
 
+class _Shown(Figure):
+    """A notebook shows a plain ``Figure`` only once pyplot has been imported."""
+
+    def _repr_svg_(self) -> str:
+        return svg(self)
+
+
+def chart(across: str, up: str, left: float = 0.8) -> tuple[Figure, Axes]:
+    """The usual size, with labels for the two axes and room for a legend above."""
+    figure, axes = new_axes(5.6, 3.0, (left, 0.5, 0.15, 0.3))
+    axes.set_xlabel(across, size=9)
+    axes.set_ylabel(up, size=9)
+    axes.grid(axis="y", color="#e8ebef")
+    axes.set_axisbelow(True)
+    return figure, axes
+
+
+def legend(figure: Figure, axes: Axes) -> Figure:
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+    drawn = axes.legend(
+        ncols=4, fontsize=8, frameon=False, handlelength=1.4, columnspacing=1.2, **place
+    )
+    for text in drawn.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def zero_line(axes: Axes) -> None:
+    axes.axhline(0, color=GREY, lw=0.8)
+
+
+def in_percent(axes: Axes) -> None:
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
 def new_axes(
     width: float, height: float, margins: tuple[float, float, float, float]
 ) -> tuple[Figure, Axes]:
     """Inches throughout; the margins are left, bottom, right and top. Automatic layout is slow."""
     left, bottom, right, top = margins
-    figure = Figure((width, height))
+    figure = _Shown((width, height))
     box = left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height
     axes = figure.add_axes(box)
     axes.spines[["top", "right"]].set_visible(False)

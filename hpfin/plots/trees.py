@@ -10,6 +10,8 @@ from hpfin.plots.canvas import COLOURS, GREY, new_axes, printable
 
 _MOST_NAMED = 150
 _ROW_INCHES = 0.16
+# The lowest merges of a larger tree are left out: they are finer than a page, and would fill it.
+_MOST_MERGES = 10_000
 
 
 def dendrogram(tree: NDArray[np.float64], groups: "pd.Series[int]", axis: str) -> Figure:
@@ -40,7 +42,7 @@ def dendrogram(tree: NDArray[np.float64], groups: "pd.Series[int]", axis: str) -
     ys = np.column_stack((places[children.repeat(2, axis=1)], gap))
     pens = np.where(shades[count:] < 0, len(COLOURS), shades[count:] % len(COLOURS))
     for pen, colour in enumerate((*COLOURS, GREY)):
-        drawn = pens == pen
+        drawn = (pens == pen) & (np.arange(count - 1) >= count - _MOST_MERGES)
         axes.plot(
             xs[drawn].ravel(), ys[drawn].ravel(), colour, lw=1.2 if count <= _MOST_NAMED else 0.5
         )

@@ -1,5 +1,6 @@
 """Time splits, the rank IC, and errors for overlapping data."""
 
+from hpfin.validation.deflation import deflate
 from hpfin.validation.folds import Fold, Schedule
 from hpfin.validation.ic import evaluate_dates
 from hpfin.validation.significance import LEVEL, MeanTest, overlap_t_test, verdict
@@ -11,6 +12,7 @@ __all__ = [
     "MeanTest",
     "PurgedWalkForward",
     "Schedule",
+    "deflate",
     "evaluate_dates",
     "overlap_t_test",
     "verdict",
