@@ -79,6 +79,25 @@ def numbers(name: str, data: object, ndim: int) -> Array:
     return array
 
 
+def check_order(name: str, values: object, other: str, data: object, axis: str = "index") -> None:
+    """Matching is by position, so refuse pandas values that have the data's labels reordered."""
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        return
+    own, labels = values.index, getattr(data, axis, None)
+    if not isinstance(labels, pd.Index) or (len(own), own.nlevels) != (len(labels), labels.nlevels):
+        return
+    if isinstance(own, pd.MultiIndex) and own.names[::-1] == labels.names != own.names:
+        own = own.reorder_levels(labels.names)
+    if own.equals(labels):
+        return
+    found, wanted = map(labels.unique().get_indexer_for, (own, labels))
+    if not np.array_equal(found, wanted) and np.array_equal(np.sort(found), np.sort(wanted)):
+        raise InputError(
+            f"{name} has the labels of {other}.{axis} in another order. Align it first; or to "
+            f"match by position, give {name}.to_numpy()."
+        )
+
+
 def result_type(*arrays: Array) -> type[np.floating[Any]]:
     """Results are float32 if all the data is. The arithmetic is float64 in any case."""
     narrow = all(array.dtype.kind == "f" and array.dtype.itemsize <= 4 for array in arrays)

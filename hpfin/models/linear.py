@@ -26,7 +26,7 @@ from hpfin.models.paths import (
 from hpfin.models.row_blocks import project
 from hpfin.models.selection import held_out_losses, split_rows
 from hpfin.models.solver import Problem
-from hpfin.models.training import Training, class_numbers
+from hpfin.models.training import Training, check_labels, class_numbers
 from hpfin_kernels.dispatch import Array, namespace
 
 
@@ -62,6 +62,7 @@ class _Penalised(Estimator):
         return tags
 
     def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
+        check_labels(X, y, sample_weight)
         weights = None if sample_weight is None else on_host(sample_weight)
         return float(metric(on_host(y), on_host(self.predict(X)), sample_weight=weights))
 
@@ -79,6 +80,7 @@ class _Penalised(Estimator):
         self, X: Any, y: Any, label: Any, classes: int, sample_weight: Any, groups: Any
     ) -> Self:
         """A splitter sees X and y as they were given, with any index of dates."""
+        check_labels(X, y, sample_weight, self.penalty_weights)
         alphas, searching = self._alphas(), self.cv is not None
         intercept, kind = flag("fit_intercept", self.fit_intercept), Kind.of(X)
         matrix = self._matrix(X, fitting=True)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from hpfin.arrays import numbers, on_host
 from hpfin.errors import InputError, flag, real_number, whole_number
 from hpfin.models.solver import Problem, Solutions, Solver
-from hpfin.models.training import Training, class_numbers, weights_of
+from hpfin.models.training import Training, check_labels, class_numbers, weights_of
 from hpfin_kernels.dispatch import Array, namespace
 
 TOL, MAX_ITER = 1e-8, 200
@@ -59,6 +59,7 @@ def lasso_path(
     no coefficient down to ``eps`` times that. As in scikit-learn's function of this name, there is
     no intercept unless it is asked for. The other settings are ``ElasticNet``'s.
     """
+    check_labels(X, y, sample_weight, penalty_weights)
     data = Training(
         X, y, sample_weight, intercept=flag("fit_intercept", fit_intercept), device=device
     )
@@ -83,6 +84,7 @@ def logistic_path(
 
     Classes are in sorted order. With two, the coefficients are those of the second.
     """
+    check_labels(X, y, sample_weight, penalty_weights)
     classes, codes = class_numbers(y, sample_weight)
     intercept = flag("fit_intercept", fit_intercept)
     data = Training(

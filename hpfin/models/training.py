@@ -9,7 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hpfin.arrays import Kind, is_sparse, not_finite, numbers, on_host, result_type, sparse_on_host
+from hpfin.arrays import (
+    Kind,
+    check_order,
+    is_sparse,
+    not_finite,
+    numbers,
+    on_host,
+    result_type,
+    sparse_on_host,
+)
 from hpfin.device import Device
 from hpfin.errors import InputError
 from hpfin.models.gram_problem import GramProblem
@@ -145,6 +154,14 @@ class Training:
             return moment_bytes(device, self.count, self.width)
         vectors = 160 * self.outputs * (self.count + self.width)
         return int(vectors + cells * (48 * device.copies if self._sparse else 16))
+
+
+def check_labels(X: Any, y: Any, sample_weight: Any, penalty_weights: Any = None) -> None:
+    """Of the arguments as the caller gave them, before any index is dropped."""
+    check_order("y", y, "X", X)
+    check_order("sample_weight", sample_weight, "X", X)
+    check_order("sample_weight", sample_weight, "y", y)
+    check_order("penalty_weights", penalty_weights, "X", X, "columns")
 
 
 def weights_of(name: str, weights: Any, count: int, of: str = "rows") -> NDArray[np.float64]:

@@ -153,3 +153,30 @@ hpfin.models.lasso_path(X, X[:, 0]), hpfin.cluster.linkage(X), hpfin.validation.
 print({"sklearn", "torch", "matplotlib", "cupy"} & sys.modules.keys())
 """
     assert python("-c", script).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "penalty_weights"])
+@pytest.mark.parametrize("index", ["numbers", "repeated dates", "two levels"])
+def test_the_same_labels_in_another_order_are_refused(name, index):
+    X, y = classification("tall", 2)
+    dates = pd.bdate_range("2020", periods=60)
+    panel = pd.MultiIndex.from_product([dates, list("abcde")], names=["date", "symbol"])
+    rows = {"numbers": None, "repeated dates": dates.repeat(5), "two levels": panel}[index]
+    X = pd.DataFrame(X, rows)
+    given = {
+        "y": pd.Series(y, rows),
+        "sample_weight": pd.Series(1.0 + y, rows),
+        "penalty_weights": pd.Series(np.arange(1.0, 21)),
+    }
+
+    def fit(X, y, sample_weight, penalty_weights):
+        return Lasso(0.01, penalty_weights=penalty_weights).fit(X, y, sample_weight).coef_
+
+    moved = given[name][::-1]
+    for wrong in (moved, moved.swaplevel()) if moved.index.nlevels > 1 else (moved,):
+        for call in (fit, lasso_path, logistic_path):
+            with pytest.raises(hpfin.InputError, match=f"{name} has the labels of X"):
+                call(X, **given | {name: wrong})
+    unrelated = given[name].set_axis(np.arange(len(moved), 0, -1))
+    plain = fit(X.to_numpy(), *(values.to_numpy() for values in given.values()))
+    assert_allclose(fit(X, **given | {name: unrelated}), plain)
