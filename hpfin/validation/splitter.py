@@ -1,6 +1,7 @@
 """The walk-forward's folds as a scikit-learn ``cv``."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from hpfin.arrays import Kind, check_order, on_host
 from hpfin.errors import InputError, whole_number
 from hpfin.validation.folds import Fold, Schedule
 
@@ -29,7 +31,7 @@ class PurgedWalkForward:
         ``horizon``, or more.
     dates
         Each row's date. By default they are the ``groups`` of the call, or else the dates in the
-        index of X or y.
+        index of X or y. Any such index must agree with them on the rows' order in time.
     label_ends
         For labels of unequal length, the date on which each row's becomes known. A row is then
         trained on only if that is before the first test date. Test rows stay the same.
@@ -80,16 +82,27 @@ class PurgedWalkForward:
         return Schedule.of(horizon, self.min_train, self.step, self.purge, self.window)
 
     def _folds(self, X: Any, y: Any, groups: Any) -> tuple[Rows, pd.Index, list[Fold]]:
-        sources = (self.dates, groups, _index_dates(X), _index_dates(y))
-        given = next((source for source in sources if source is not None), None)
-        if given is None:
+        indexes = {"the index of X": _index_dates(X), "the index of y": _index_dates(y)}
+        sources = {"dates": self.dates, "groups": groups, **indexes}
+        source = next((name for name, values in sources.items() if values is not None), None)
+        if source is None:
             raise InputError(
                 "The rows' dates are unknown. Give dates= to the splitter, groups= to the call, or "
-                "X or y with one level of dates in its index."
+                "X or y with one level of dates in its index. Some tools, such as LassoCV and "
+                "RFECV, drop the index: give them a splitter with dates=."
             )
-        numbers, calendar = _stamps("dates", given, X if X is not None else y).factorize(sort=True)
+        given, rows = sources[source], X if X is not None else y
+        numbers, calendar = _stamps("dates", given, rows).factorize(sort=True)
         if (numbers < 0).any():
             raise InputError(f"The date of row {numbers.argmin()} is missing.")
+        for name, index in indexes.items():
+            if name != source and index is not None and _contradicts(index, numbers):
+                raise InputError(
+                    f"The rows' order in time differs between {source} and {name}, so a split "
+                    "would train on the future. Give each row's own date, in the rows' order."
+                )
+        for name, values in ((source, given), ("label_ends", self.label_ends)):
+            check_order(name, values, "y" if X is None else "X", rows)
         if len(calendar) <= self.min_train:
             raise InputError(
                 f"The rows have {len(calendar):,} dates, too few for min_train={self.min_train}."
@@ -111,8 +124,19 @@ def _index_dates(data: Any) -> pd.Index | None:
     return index.get_level_values(timed[0]) if len(timed) == 1 else None
 
 
+def _contradicts(index: pd.Index, numbers: Rows) -> bool:
+    """Whether a row is earlier than another by one, and later by the other. Either may be finer."""
+    with suppress(InputError):  # an index that cannot be read as dates says nothing
+        own = _stamps("dates", index, numbers).factorize(sort=True)[0]
+        latest = np.full(numbers.max() + 2, -1)
+        np.maximum.at(latest, numbers + 1, own)
+        return bool(((own >= 0) & (own < np.maximum.accumulate(latest)[numbers])).any())
+    return False
+
+
 def _stamps(name: str, values: Any, rows: Any) -> pd.Index:
     """Values that sort in order of time, one for each of ``rows``."""
+    values = values if Kind.of(values).library == "numpy" else on_host(values)
     if np.ndim(values) != 1 or isinstance(values, pd.MultiIndex):
         raise InputError(f"{name} must be one date for each row.")
     stamps: pd.Index = pd.Index(values)

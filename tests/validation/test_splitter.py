@@ -72,7 +72,7 @@ def test_scikit_learn_passes_it_the_groups(routing):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        ({"X": np.zeros((90, 2))}, "dates are unknown"),
+        ({"X": np.zeros((90, 2))}, "dates are unknown.*drop the index"),
         ({"groups": CALENDAR.strftime("%d/%m/%Y")}, "Convert them"),
         ({"X": np.zeros((9, 2)), "groups": CALENDAR}, "90 dates, but 9 rows"),
         ({"groups": CALENDAR.insert(4, pd.NaT)}, "row 4 is missing"),
@@ -87,3 +87,32 @@ def test_dates_are_never_guessed(call, message):
 def test_the_purge_cannot_be_lowered():
     with pytest.raises(hpfin.InputError, match="would overlap"):
         PurgedWalkForward(20, purge=5)
+
+
+def test_dates_that_contradict_an_index_are_refused():
+    numbers, dates = panel(0)
+    X, folds = pd.DataFrame(index=dates), PurgedWalkForward(1, 3, 25)
+    for call in (
+        lambda: PurgedWalkForward(1, 3, dates=pd.Series(dates.sort_values())).split(X),
+        lambda: folds.split(X, groups=np.arange(len(X)) % 40),
+        lambda: folds.split(numbers, pd.Series(0, dates), groups=-numbers),
+        lambda: folds.split(X, pd.Series(0, dates[::-1])),
+        lambda: folds.split(pd.DataFrame(numbers), groups=pd.Series(dates)[::-1]),
+    ):
+        with pytest.raises(hpfin.InputError, match="order"):
+            call()
+    unreadable = X.set_axis(dates.strftime("%d/%m/%Y").rename("date"))
+    for agreeing in (dates.to_period("W"), numbers + np.linspace(0, 0.5, len(X))):
+        for rows in (X, unreadable):
+            assert folds.get_n_splits(rows, groups=agreeing) == folds.get_n_splits(groups=agreeing)
+
+
+@pytest.mark.parametrize("library", ["torch", pytest.param("cupy", marks=pytest.mark.cuda)])
+def test_dates_may_be_any_kind_of_array(request, library):
+    if library == "cupy":
+        request.getfixturevalue("cuda")
+    numbers, convert = panel(0)[0], pytest.importorskip(library).asarray
+    for dates, groups in ((convert(numbers), None), (None, convert(numbers))):
+        folds = PurgedWalkForward(0, 30, 90, dates=dates, label_ends=convert(numbers + 5))
+        ((train, _),) = folds.split(convert(numbers), groups=groups)
+        assert train.tolist() == np.flatnonzero(numbers < 25).tolist()
