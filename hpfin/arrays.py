@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
-from hpfin.device import Device, choose_device
-from hpfin.errors import InputError
+from hpfin.device import Device, choose_device, cuda_problem
+from hpfin.errors import DeviceError, InputError
 from hpfin_kernels.dispatch import Array, namespace
 
 # Below this many multiply-adds, a CPU is done before a GPU has its data and its first kernel.
@@ -57,7 +57,14 @@ class Kind:
 
     def current(self) -> AbstractContextManager[Any]:
         """CuPy computes only on the arrays of its current GPU."""
-        return nullcontext() if self.gpu is None else import_module("cupy").cuda.Device(self.gpu)
+        if self.gpu is None:
+            return nullcontext()
+        try:
+            return import_module("cupy").cuda.Device(self.gpu)  # type: ignore[no-any-return]
+        except ImportError:
+            raise DeviceError(
+                f"A tensor on a GPU cannot be used: {cuda_problem()}. Or give its .cpu()."
+            ) from None
 
     def give(self, array: Array, dtype: DTypeLike | None = None) -> Any:
         """A NumPy or CuPy result as this kind, with no copy if it is where it should be."""
@@ -129,7 +136,7 @@ def on_host(data: Any) -> NDArray[Any]:
     """An array of any kind as NumPy."""
     kind = Kind.of(data)
     if kind.library == "torch":
-        return np.asarray(data.detach().cpu().numpy())
+        return np.asarray(_widened(data).cpu().numpy())
     if kind.gpu is None:
         return np.asarray(data)
     device = choose_device(f"cuda:{kind.gpu}")
@@ -165,17 +172,21 @@ def _check_shape(name: str, array: Array, ndim: int) -> None:
         raise InputError(f"{name} must be {wanted}, but its shape is {tuple(array.shape)}.")
 
 
+def _widened(tensor: Any) -> Any:
+    """NumPy has no bfloat16."""
+    tensor = tensor.detach()
+    return tensor.float() if tensor.is_floating_point() and tensor.itemsize < 4 else tensor
+
+
 def _unwrapped(name: str, data: Any) -> Array:
     kind = Kind.of(data)
     if is_sparse(data):
         raise InputError(f"{name} is sparse, and must be dense here. Convert it first.")
     if kind.library == "torch":
-        # NumPy has no bfloat16.
-        tensor = data.float() if data.is_floating_point() and data.itemsize < 4 else data
         if kind.gpu is None:
-            return on_host(tensor)
+            return on_host(data)
         with kind.current():
-            return import_module("cupy").from_dlpack(tensor.detach())
+            return import_module("cupy").from_dlpack(_widened(data))
     if kind.library == "cupy":
         return data
     try:

@@ -1,5 +1,6 @@
 """Trees of clusters in SciPy's format, and their cuts."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from hpfin.cluster.distances import distance_table
 from hpfin.cluster.metrics import METRICS
 from hpfin.device import choose_device
 from hpfin.errors import InputError, one_of, whole_number
+from hpfin_kernels.dispatch import Array
 from hpfin_kernels.divisive import divisive_tree
 
 METHODS = ("single", "complete", "average", "ward", "divisive")
@@ -52,6 +54,12 @@ def linkage(
     else:
         points = numbers("X", X, 2)
         _check_room(len(points), 12)
+        if _resembles_distances(points):
+            warnings.warn(
+                "X looks like a matrix of distances, but its rows are taken as points. If it is "
+                'one, give metric="precomputed".',
+                stacklevel=2,
+            )
         _, table = distance_table(kind, points, None, metric, min_periods, np.float64, device)
         distances = on_host(table)
         del table
@@ -117,6 +125,16 @@ def _given_distances(X: Any) -> NDArray[np.float64]:
     square = np.maximum(square, square.T, order="C").clip(0)
     np.fill_diagonal(square, 0.0)
     return square
+
+
+def _resembles_distances(points: Array) -> bool:
+    if not 1 < len(points) == points.shape[1] or points.dtype.kind == "b":
+        return False
+    with Kind.of(points).current(), np.errstate(all="ignore"):
+        allowed = _ROUNDING * abs(points[0]).max()
+        return bool(
+            abs(points.diagonal()).max() < allowed and abs(points - points.T).max() < allowed
+        )
 
 
 def _check_room(count: int, bytes_a_pair: int) -> None:

@@ -226,7 +226,8 @@ class LogisticElasticNet(ClassifierMixin, _Penalised):  # type: ignore[misc]
     """Logistic regression, multinomial for three classes or more, on dense or sparse data.
 
     It minimises the mean log loss plus ``ElasticNet``'s penalty, and takes its settings. That is
-    scikit-learn's ``LogisticRegression`` with C = 1 / (alpha x rows). The intercept is unpenalised.
+    scikit-learn's ``LogisticRegression`` with C = 1 / (alpha x rows), the same ``l1_ratio`` and
+    the solver ``"saga"``. The intercept is unpenalised.
 
     The default alpha is 0.001. ``classes_`` is sorted, and ``coef_`` has a row for each; for two
     classes it has only the second's.

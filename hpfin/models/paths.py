@@ -43,7 +43,7 @@ def lasso_path(
     X: Any,
     y: Any,
     *,
-    alphas: int | ArrayLike = ALPHAS,
+    alphas: int | ArrayLike | None = ALPHAS,
     eps: float = ALPHA_RANGE,
     l1_ratio: float = 1.0,
     fit_intercept: bool = False,
@@ -70,7 +70,7 @@ def logistic_path(
     X: Any,
     y: Any,
     *,
-    alphas: int | ArrayLike = ALPHAS,
+    alphas: int | ArrayLike | None = ALPHAS,
     eps: float = ALPHA_RANGE,
     l1_ratio: float = 0.5,
     fit_intercept: bool = True,
@@ -140,7 +140,7 @@ def gather_solutions(data: Training, solver: Solver, parts: Iterable[Solutions])
 def _path(data: Training, solver: Solver, alphas: object, eps: object) -> Path:
     with data.device.active(large_products=True):
         problem = data.problem()
-        values = alpha_values("alphas", alphas, eps, solver, problem)
+        values = alpha_values("alphas", ALPHAS if alphas is None else alphas, eps, solver, problem)
         found = gather_solutions(data, solver, solver.path(problem, values))
         outputs = 0 if data.outputs == 1 else slice(None)
         coefs, intercepts = found.coefs.transpose(1, 2, 0)[outputs], found.intercepts.T[outputs]

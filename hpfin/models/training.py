@@ -182,6 +182,10 @@ def class_numbers(y: Any, sample_weight: Any) -> tuple[NDArray[Any], Numbers]:
     codes, classes = pd.factorize(labels, sort=True)
     if (codes < 0).any():
         raise InputError(f"y is missing in row {codes.argmin()}. Drop the rows that have no label.")
+    if pd.api.types.infer_dtype(classes) in ("floating", "mixed-integer-float") and not all(
+        float(value).is_integer() for value in classes
+    ):
+        raise InputError("y is continuous, and a classifier needs classes. Bin it, or use Lasso.")
     weights = weights_of("sample_weight", 1 if sample_weight is None else sample_weight, len(codes))
     if np.count_nonzero(np.bincount(codes, weights)) < 2 and weights.any():
         raise InputError("y has only one class, and a classifier needs two classes or more.")

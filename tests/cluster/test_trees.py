@@ -85,3 +85,13 @@ def test_a_cut_has_exactly_the_groups_asked_for_even_among_ties(method):
 def test_bad_input_is_named(call, message):
     with pytest.raises(hpfin.InputError, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("error")
+def test_distances_given_as_points_get_a_warning(on):
+    points = matrix("tall")[:20]
+    square = squareform(pdist(points))
+    with pytest.warns(UserWarning, match='metric="precomputed"'):
+        linkage(square, **on)
+    for other in (points, np.triu(square), square + 1):
+        linkage(other, **on)

@@ -1,5 +1,7 @@
 """scikit-learn's contract, and the caller's kind of array."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import hpfin
-from hpfin.arrays import on_host
+from hpfin.arrays import Kind, on_host
 from hpfin.cluster import KMeans, linkage, pairwise_distances
 from hpfin.models import PCA, ElasticNet, Lasso, LogisticElasticNet, lasso_path, logistic_path
 from hpfin.validation import PurgedWalkForward
@@ -180,3 +182,19 @@ def test_the_same_labels_in_another_order_are_refused(name, index):
     unrelated = given[name].set_axis(np.arange(len(moved), 0, -1))
     plain = fit(X.to_numpy(), *(values.to_numpy() for values in given.values()))
     assert_allclose(fit(X, **given | {name: unrelated}), plain)
+
+
+def test_bfloat16_is_widened():
+    torch = pytest.importorskip("torch")
+    X, y = (torch.tensor(values).bfloat16() for values in regression("tall"))
+    wide = X.double().numpy(), y.double().numpy()
+    assert Lasso(0.1).fit(X, y).score(X, y) == pytest.approx(Lasso(0.1).fit(*wide).score(*wide))
+
+
+def test_a_tensor_on_a_gpu_without_cupy_gets_the_install_line(monkeypatch):
+    tensor = pytest.importorskip("torch").ones(4, 2)
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    monkeypatch.setattr("hpfin.device._cuda", hpfin.device._cuda.__wrapped__)
+    monkeypatch.setattr(Kind, "of", lambda _: Kind("torch", 0))
+    with pytest.raises(hpfin.DeviceError, match=r"CuPy is not installed.*pip install"):
+        PCA().fit(tensor)

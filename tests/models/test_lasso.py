@@ -171,3 +171,8 @@ def test_a_missing_value_is_located(on, shape):
     for call in (lambda: model.predict(X), lambda: Lasso(**on).fit(X, y)):
         with pytest.raises(hpfin.InputError, match="X has an infinity in row 7, column 3"):
             call()
+
+
+def test_no_alphas_means_the_default():
+    X, y = regression("tall")
+    assert_allclose(lasso_path(X, y, alphas=None).alphas, linear_model.lasso_path(X, y)[0])

@@ -104,3 +104,11 @@ def test_classes_may_be_text_but_not_missing_or_alone():
     for labels, message in ((names, "missing in row 5"), (0 * y, "only one class")):
         with pytest.raises(hpfin.InputError, match=message):
             LogisticElasticNet().fit(X, labels)
+
+
+@pytest.mark.parametrize("fit", [logistic_path, LogisticElasticNet().fit])
+@pytest.mark.parametrize("dtype", [float, object])
+def test_a_continuous_label_is_refused(fit, dtype):
+    X, _ = classification("tall", 2)
+    with pytest.raises(hpfin.InputError, match="continuous"):
+        fit(X, X[:, 0].astype(dtype))
