@@ -5,7 +5,8 @@ from importlib import import_module
 
 from hpfin_kernels.dispatch import Array, namespace, on_cpu
 
-# From this size, finding only a few eigenvectors repays the import of SciPy's solver.
+# From this size, finding only a few eigenvectors repays the import of SciPy's solver; and on a
+# GPU, the symmetric solver spares much of an SVD's work.
 _LARGE = 400
 
 
@@ -23,12 +24,14 @@ def covariance_eigen(stack: Array, most: int | None = None) -> tuple[Array, Arra
         if len(values) == most:
             return values[None, ::-1], vectors[None, :, ::-1]
     # CuPy's SVD loops over a stack, whereas its eigh is batched.
-    if len(stack) == 1 and not on_cpu(stack):
+    alone = len(stack) == 1 and not on_cpu(stack)
+    if alone and size < _LARGE:
         values, vectors = singular_axes(stack[0])
         return values[None], vectors.T[None]
     with _checked(stack):
-        values, vectors = namespace(stack).linalg.eigh(stack)
-    return values[:, ::-1], vectors[:, :, ::-1]
+        # CuPy gives a stack to Jacobi's method, and only a plain matrix to divide and conquer.
+        values, vectors = namespace(stack).linalg.eigh(stack[0] if alone else stack)
+    return values.reshape(stack.shape[:2])[:, ::-1], vectors.reshape(stack.shape)[:, :, ::-1]
 
 
 def singular_axes(matrix: Array) -> tuple[Array, Array]:

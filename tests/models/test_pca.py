@@ -124,11 +124,11 @@ def test_what_has_no_components_is_refused(wanted, X, message):
 
 
 @pytest.mark.parametrize("rank", [10, 450])
-def test_a_few_components_of_many_columns(rank):
+def test_a_few_components_of_many_columns(on, rank):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((600, rank)) @ rng.standard_normal((rank, 450))
     with pytest.warns(UserWarning, match="Kept 10") if rank == 10 else nullcontext():
-        ours = PCA(20).fit(X)
+        ours = PCA(20, **on).fit(X)
     theirs = decomposition.PCA(min(rank, 20), svd_solver="full").fit(X)
     np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-9)
     np.testing.assert_allclose(ours.explained_variance_ratio_, theirs.explained_variance_ratio_)
