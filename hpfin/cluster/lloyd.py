@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hpfin.device import Device
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.nearest import nearest_centres
+from hpfin_kernels.product_distances import squared_norms
 
 Result = TypeVar("Result")
 
@@ -50,7 +51,7 @@ class Points:
         @np.errstate(all="ignore")
         def fill(part: slice) -> None:
             rows = self._xp.subtract(matrix[part], origin, out=self._rows[part])
-            self.norms[part], self._table[part, -1] = self._xp.einsum("ij,ij->i", rows, rows), 1.0
+            self.norms[part], self._table[part, -1] = squared_norms(rows), 1.0
 
         list(self._in_parts(len(matrix), fill))
 
@@ -104,7 +105,7 @@ class Points:
         def of_part(part: slice) -> Array:
             gaps = centres.take(labels[part], axis=0)
             gaps -= self._rows[part]
-            return self._xp.einsum("ij,ij->i", gaps, gaps)
+            return squared_norms(gaps)
 
         return self._xp.concatenate(list(self._in_parts(len(labels), of_part)))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hpfin_kernels.difference_sums import DEPTH, difference_sums
 from hpfin_kernels.dispatch import Array, namespace
-from hpfin_kernels.product_distances import finish_overlaps, finish_squares
+from hpfin_kernels.product_distances import finish_overlaps, finish_squares, squared_norms
 
 METRICS = ("euclidean", "manhattan", "cosine", "correlation")
 
@@ -69,7 +69,7 @@ class Products:
     def prepare(self, rows: Array) -> Block:
         rows = self._shaped(rows)
         centred = rows - self._origin
-        return rows, centred, namespace(rows).einsum("ij,ij->i", centred, centred)
+        return rows, centred, squared_norms(centred)
 
     def between(self, left: Block, right: Block) -> Array:
         tile, unit = left[1] @ right[1].T, self._metric != "euclidean"
@@ -83,7 +83,7 @@ class Products:
             rows = rows - rows[:, :1]  # so that a constant row is exactly zero, and undefined
             rows -= rows.mean(axis=1, keepdims=True)
         rows = rows / abs(rows).max(axis=1, keepdims=True)  # so that no square overflows
-        return rows / namespace(rows).einsum("ij,ij->i", rows, rows)[:, None] ** 0.5
+        return rows / squared_norms(rows)[:, None] ** 0.5
 
 
 @dataclass(frozen=True)

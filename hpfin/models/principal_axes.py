@@ -13,6 +13,7 @@ from hpfin.models.components import axis_signs, spectrum
 from hpfin.models.moments import Moments
 from hpfin_kernels.dispatch import Array, namespace
 from hpfin_kernels.eigen import singular_axes
+from hpfin_kernels.product_distances import squared_norms
 
 # An eigenvalue this far below the largest still has about nine digits.
 _WELL_RESOLVED = 1e-7
@@ -51,7 +52,7 @@ def axes_of_moments(moments: Moments, wanted: float | None, standardize: bool) -
 def axes_of_columns(columns: Array, mean: Array, wanted: float | None, standardize: bool) -> Axes:
     """From X', centred, which is overwritten."""
     xp, count = namespace(columns), columns.shape[1]
-    scale, lengths = _scales(xp.einsum("ij,ij->i", columns, columns), count, standardize)
+    scale, lengths = _scales(squared_norms(columns), count, standardize)
     if standardize:
         columns /= scale[:, None]
 

@@ -10,6 +10,11 @@ from hpfin_kernels.dispatch import Array, CudaDriver, cpu_driver, cuda, namespac
 _CANCELLED = 1e-4
 
 
+def squared_norms(rows: Array) -> Array:
+    """NumPy's einsum needs no temporary, but CuPy's makes a matrix product of each row."""
+    return np.einsum("ij,ij->i", rows, rows) if on_cpu(rows) else (rows * rows).sum(axis=1)
+
+
 def finish_squares(
     products: Array, norms: tuple[Array, Array], rows: tuple[Array, Array], unit: bool
 ) -> None:
@@ -21,7 +26,7 @@ def finish_squares(
     if on_cpu(products):
         _squares_cpu(*args)
     else:
-        _squares_cuda.on_threads(products.size, *args)
+        _squares_cuda.on_blocks(len(products), *args)
 
 
 def finish_overlaps(sums: Array, rows: tuple[Array, Array], centre: bool, least: int) -> Array:
@@ -35,7 +40,7 @@ def finish_overlaps(sums: Array, rows: tuple[Array, Array], centre: bool, least:
     if on_cpu(sums):
         _overlaps_cpu(*args)
     else:
-        _overlaps_cuda.on_threads(out.size, *args)
+        _overlaps_cuda.on_blocks(len(out), *args)
     return out
 
 
@@ -81,12 +86,12 @@ def _squares_cpu(
 def _squares_cuda(
     products: Array, left_norms: Array, right_norms: Array, left: Array, right: Array, unit: int
 ) -> None:
-    for cell in range(cuda.grid(1), products.size, cuda.gridsize(1)):
-        row, other = cell // len(right), cell % len(right)
-        square = _from_product(products[row, other], left_norms[row] + right_norms[other])
-        if square < 0:
-            square = _square_by_terms(left[row], right[other])
-        products[row, other] = _from_square(square, unit)
+    for row in range(cuda.blockIdx.x, len(left), cuda.gridDim.x):
+        for other in range(cuda.threadIdx.x, len(right), cuda.blockDim.x):
+            square = _from_product(products[row, other], left_norms[row] + right_norms[other])
+            if square < 0:
+                square = _square_by_terms(left[row], right[other])
+            products[row, other] = _from_square(square, unit)
 
 
 @shared
@@ -149,6 +154,6 @@ def _overlaps_cpu(
 def _overlaps_cuda(
     sums: Array, left: Array, right: Array, centre: int, least: int, out: Array
 ) -> None:
-    for cell in range(cuda.grid(1), out.size, cuda.gridsize(1)):
-        row, other = cell // len(right), cell % len(right)
-        out[row, other] = _overlap(sums, left, right, centre, least, row, other)
+    for row in range(cuda.blockIdx.x, len(left), cuda.gridDim.x):
+        for other in range(cuda.threadIdx.x, len(right), cuda.blockDim.x):
+            out[row, other] = _overlap(sums, left, right, centre, least, row, other)
