@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from hpfin.arrays import Kind, not_finite, numbers, result_type
-from hpfin.cluster.metrics import METRICS, Block, choose_method
+from hpfin.cluster.metrics import METRICS, Block, Method, choose_method
 from hpfin.device import Device
 from hpfin.errors import InputError, one_of, whole_number
 from hpfin_kernels.dispatch import Array
@@ -71,8 +71,9 @@ def distance_table(
     min_periods: object,
     dtype: DTypeLike,
     device: str,
+    shares: NDArray[np.float64] | None = None,
 ) -> tuple[Device, Array]:
-    """The device chosen, and the distances there."""
+    """The device chosen, and the distances there. ``shares`` is as in ``Differences``."""
     name = one_of("metric", "manhattan" if metric == "cityblock" else metric, METRICS)
     least = None if min_periods is None else whole_number("min_periods", min_periods, 1)
     (rows, width), others = left.shape, len(left if right is None else right)
@@ -92,7 +93,10 @@ def distance_table(
         allowed = least is not None or name == "correlation"
         holes = [_has_holes(chosen, *named, allowed) for named in zip(sets, placed, strict=True)]
         least = (least or 1) if any(holes) or (least or 0) > width else None
-        return chosen, _fill(chosen, placed, name, least, dtype)
+        method = choose_method(
+            name, placed[0], least, None if shares is None else chosen.put(shares)
+        )
+        return chosen, _fill(chosen, placed, method, dtype)
 
 
 def _has_holes(device: Device, name: str, matrix: Array, allowed: bool) -> bool:
@@ -106,10 +110,8 @@ def _has_holes(device: Device, name: str, matrix: Array, allowed: bool) -> bool:
     return True
 
 
-def _fill(
-    device: Device, sets: list[Array], metric: str, least: int | None, dtype: DTypeLike
-) -> Array:
-    xp, method, mirrored = device.xp, choose_method(metric, sets[0], least), len(sets) == 1
+def _fill(device: Device, sets: list[Array], method: Method, dtype: DTypeLike) -> Array:
+    xp, mirrored = device.xp, len(sets) == 1
     out, side = xp.empty((len(sets[0]), len(sets[-1])), dtype=dtype), _side(device)
     tasks = map if out.size * sets[0].shape[1] < 64 * _FEW_CELLS else device.map
 

@@ -11,6 +11,9 @@ from hpfin_kernels.product_distances import finish_overlaps, finish_squares, squ
 
 METRICS = ("euclidean", "manhattan", "cosine", "correlation")
 
+# Columns that carry no share have a sum of 0, which must stay 0.
+_TINY = 1e-16
+
 Block = tuple[Array, ...]
 
 
@@ -21,7 +24,7 @@ class Method(Protocol):
     def between(self, left: Block, right: Block) -> Array: ...
 
 
-def choose_method(metric: str, matrix: Array, least: int | None) -> Method:
+def choose_method(metric: str, matrix: Array, least: int | None, shares: Array | None) -> Method:
     """With ``least``, rows may have holes, and a pair needs that many columns in common."""
     if metric in ("cosine", "correlation") and least is not None:
         return Overlaps(metric == "correlation", least)
@@ -30,7 +33,7 @@ def choose_method(metric: str, matrix: Array, least: int | None) -> Method:
         or least is not None
         or (metric == "euclidean" and matrix.shape[1] <= DEPTH)
     ):
-        return Differences(metric == "euclidean", matrix.shape[1], least)
+        return Differences(metric == "euclidean", matrix.shape[1], least, shares)
     return Products(metric, matrix)
 
 
@@ -41,6 +44,8 @@ class Differences:
     squared: bool
     width: int
     least: int | None
+    shares: Array | None
+    """How much of a whole sum each column is expected to carry; by default, all the same."""
 
     def prepare(self, rows: Array) -> Block:
         xp = namespace(rows)
@@ -52,7 +57,10 @@ class Differences:
         xp, sums = namespace(left[0]), difference_sums(left[0], right[0], self.squared)
         if self.least is not None:
             counts = left[1] @ right[1].T
-            sums *= self.width / xp.where(counts >= self.least, counts, np.nan)
+            share = counts / self.width
+            if self.shares is not None:
+                share = xp.maximum(left[1] * self.shares @ right[1].T, _TINY)
+            sums /= xp.where(counts >= self.least, share, np.nan)
         return xp.sqrt(sums, out=sums) if self.squared else sums
 
 

@@ -74,7 +74,8 @@ def cluster_symbols(
     groups
         How many; by default the square root of the number of symbols, rounded.
     method, metric
-        As in ``linkage``. Each pair is compared over the dates that both have.
+        As in ``linkage``. Each pair is compared over the dates that both have. A Euclidean or
+        Manhattan sum is then divided by the share of the market's dispersion on those dates.
     min_periods
         The fewest returns in common for a distance; by default 60, or half of a shorter history.
         A symbol with fewer, or whose price never moves, is left out. In the tree, a pair with too
@@ -103,7 +104,9 @@ def cluster_symbols(
     if count > len(symbols):
         raise InputError(f"groups must be at most {len(symbols):,}, the symbols kept, not {count}.")
 
-    chosen, table = distance_table(Kind(), returns[kept], None, metric, least, np.float64, device)
+    returns = returns[kept]
+    shares = _dispersion_shares(returns, metric)
+    chosen, table = distance_table(Kind(), returns, None, metric, least, np.float64, device, shares)
     distances = on_host(table)
     filled, unknown = _filled(distances, least)
     tree = linkage(filled, method, "precomputed")
@@ -137,6 +140,20 @@ def _log_returns(bars: Bars) -> NDArray[np.float64]:
     if bars.members is not None:
         returns[owners[~bars.members], bars.date_ids[~bars.members]] = np.nan
     return returns[:, 1:] if len(bars.dates) > 1 else returns
+
+
+def _dispersion_shares(returns: NDArray[np.float64], metric: str) -> NDArray[np.float64] | None:
+    """Each date's share of the distance between two typical symbols, where holes call for it.
+
+    Were all dates to count alike, a symbol that has known only calm ones would be near every other.
+    """
+    power, present = {"euclidean": 2, "manhattan": 1}.get(metric), ~np.isnan(returns)
+    if power is None or present.all():
+        return None
+    counts = present.sum(axis=0)
+    gaps = returns - returns.sum(axis=0, where=present) / np.maximum(counts, 1)
+    sizes = (abs(gaps) ** power).sum(axis=0, where=present) / np.maximum(counts - 1, 1)
+    return sizes / sizes.sum() if sizes.any() else None
 
 
 def _filled(distances: NDArray[np.float64], least: int) -> tuple[NDArray[np.float64], int]:

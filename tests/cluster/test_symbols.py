@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist, squareform
 
 import hpfin
 from hpfin.cli import main
@@ -97,3 +98,17 @@ def test_a_tree_of_thousands_in_one_chain_is_drawn():
     picture = svg(dendrogram(tree, pd.Series(hpfin.cluster.cut(tree, 5)), "height"))
     assert "group 0 (2,996)" in picture
     assert len(picture) < 500_000
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_a_symbol_listed_in_calm_years_is_as_far_as_its_whole_history_would_be(on, metric):
+    returns = np.random.default_rng(0).standard_normal((400, 12))
+    returns *= np.repeat([0.04, 0.01], 200)[:, None]
+    closes = pd.DataFrame(
+        np.exp(returns.cumsum(axis=0)), pd.bdate_range("2020", periods=400), list("ABCDEFGHIJKM")
+    )
+    closes.iloc[:200, 0] = np.nan
+    found = cluster_symbols(closes, metric=metric, **on).distances.to_numpy()
+    whole = squareform(pdist(returns[1:].T, metric.replace("manhattan", "cityblock")))
+    assert_allclose(found[1:, 1:], whole[1:, 1:])
+    assert_allclose(found[0], whole[0], rtol=0.2)
