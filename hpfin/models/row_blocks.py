@@ -4,6 +4,7 @@ The matrix is never copied whole, so it may be float32, in any layout, on the ho
 works, or a file mapped into memory. Each block is centred in float64 before any product.
 """
 
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -73,9 +74,16 @@ def row_moments(
 
 
 def shared_moments(
-    of_rows: Callable[[NDArray[np.intp]], Moments], count: int, subsets: Sequence[NDArray[np.intp]]
+    of_rows: Callable[[NDArray[np.intp]], Moments],
+    count: int,
+    subsets: Sequence[NDArray[np.intp]],
+    room: int,
 ) -> Iterator[Moments]:
-    """The moments of each subset of ``count`` rows. Rows in the same subsets are read only once."""
+    """The moments of each subset of ``count`` rows, where training and test rows take turns.
+
+    Rows that are in the same subsets form a group. The moments of up to ``room`` groups are held
+    until their last use, and the other groups are read again.
+    """
     groups = np.zeros(count, dtype=np.intp)
     for subset in subsets:
         times = np.bincount(subset, minlength=count)
@@ -86,11 +94,36 @@ def shared_moments(
             yield from map(of_rows, subsets)
             return
     members = np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum()[:-1])
-    found: dict[int, Moments] = {}
-    for subset in subsets:
-        own = np.flatnonzero(np.bincount(groups[subset])).tolist()
-        found |= {group: of_rows(members[group]) for group in own if group not in found}
-        yield reduce(add, (found[group] for group in own))
+    owned = [set(np.flatnonzero(np.bincount(groups[subset])).tolist()) for subset in subsets]
+    # An expanding window adds only its new groups to the last split's total.
+    grows = [turn >= 2 and owned[turn - 2] <= own for turn, own in enumerate(owned)]
+    added = [own - owned[turn - 2] if grows[turn] else own for turn, own in enumerate(owned)]
+    uses: dict[int, deque[int]] = defaultdict(deque)
+    for turn, own in enumerate(added):
+        for group in own:
+            uses[group].append(turn)
+
+    held: dict[int, Moments] = {}
+
+    def parts(own: set[int]) -> Iterator[Moments]:
+        for group in own:
+            uses[group].popleft()
+        # Those used for the last time go first, and make room for those wanted soonest.
+        unheld = []
+        for group in sorted(own, key=lambda group: uses[group][0] if uses[group] else -1):
+            if group not in held and uses[group] and len(held) < room:
+                held[group] = of_rows(members[group])
+            if group in held:
+                yield held[group] if uses[group] else held.pop(group)
+            else:
+                unheld.append(members[group])
+        if unheld:
+            yield of_rows(np.concatenate(unheld))
+
+    totals: deque[Moments] = deque(maxlen=2)
+    for own, grown in zip(added, grows, strict=True):
+        totals.append(reduce(add, parts(own), totals[0]) if grown else reduce(add, parts(own)))
+        yield totals[-1]
 
 
 def project(

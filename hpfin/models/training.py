@@ -40,6 +40,8 @@ Numbers = NDArray[np.intp]
 
 # Up to the first width, a Gram matrix is cheap for any data; past the second, for none.
 _NARROW, _WIDE = 500, 4_096
+# Of moments that are kept to spare a second reading of their rows.
+_MOST_HELD_BYTES = 1 << 29
 
 
 class Training:
@@ -93,9 +95,11 @@ class Training:
     def problems(self, subsets: Sequence[Numbers]) -> Iterator[Problem[Any]]:
         """One on each subset of the rows."""
         subsets = [self._weighty(rows) for rows in subsets]
-        if self._from_moments:
-            return map(self._gram_problem, shared_moments(self._moments, self.count, subsets))
-        return map(self._row_problem, subsets)
+        if not self._from_moments:
+            return map(self._row_problem, subsets)
+        spare = self.device.free_bytes() - moment_bytes(self.device, self.count, self.width)
+        room = min(spare // 2, _MOST_HELD_BYTES) // (8 * (self.width + 2) ** 2)
+        return map(self._gram_problem, shared_moments(self._moments, self.count, subsets, room))
 
     def _weighty(self, rows: Numbers) -> Numbers:
         """A row of weight 0 is as if absent."""

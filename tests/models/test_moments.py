@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from hpfin.models import Moments, window_totals
+from hpfin.models.row_blocks import shared_moments
 
 
 def centred(rows):
@@ -29,3 +31,27 @@ def test_an_outlier_leaves_no_trace_once_out_of_the_window():
     blocks[0][0] = 1e15
     *_, last = window_totals(map(centred, blocks), [range(n, n + 3) for n in range(4)])
     assert_allclose(last.scatter, centred(np.concatenate(blocks[3:])).scatter, rtol=1e-13)
+
+
+@pytest.mark.parametrize("room", [0, 3, 99])
+@pytest.mark.parametrize(
+    ("cv", "expands"),
+    [
+        (KFold(6), False),
+        (TimeSeriesSplit(20, max_train_size=50), False),
+        (TimeSeriesSplit(20, gap=3), True),
+    ],
+)
+def test_shared_moments_are_those_of_each_subset_in_any_room(cv, expands, room):
+    rows, read = np.random.default_rng(0).standard_normal((210, 3)), []
+
+    def of_rows(at):
+        read.extend(at)
+        return centred(rows[at])
+
+    subsets = [np.arange(210), *(part for split in cv.split(rows) for part in split)]
+    for subset, found in zip(subsets, shared_moments(of_rows, 210, subsets, room), strict=True):
+        assert found.count == len(subset)
+        assert_allclose(found.scatter, centred(rows[subset]).scatter, atol=1e-11)
+    if room == 99 or expands:
+        assert len(read) <= (210 if room == 99 else 3 * 210)

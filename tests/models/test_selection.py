@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,3 +69,22 @@ def test_the_purged_splitter_finds_its_dates_in_the_labels_index():
 def test_bad_splits_are_refused(cv, message):
     with pytest.raises(hpfin.InputError, match=message):
         Lasso(cv=cv).fit(*regression("tall"))
+
+
+def test_many_splits_keep_within_the_memory_or_are_refused_at_the_start(monkeypatch):
+    X = np.random.default_rng(0).standard_normal((6000, 200))
+    y, budget = X[:, 0] + X[::-1, 1], 16 << 20
+    model = Lasso([0.1, 0.01], cv=TimeSeriesSplit(60, gap=5), device="cpu")
+    expected = model.fit(X, y).cv_losses_
+    monkeypatch.setattr("hpfin.models.row_blocks.thread_count", lambda: 2)
+    monkeypatch.setattr("hpfin.device.CpuDevice.map", lambda _, *task: map(*task))
+    monkeypatch.setattr("hpfin.device.CpuDevice.free_bytes", lambda _: budget)
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < budget
+    assert_allclose(model.cv_losses_, expected, rtol=1e-6)
+    budget //= 8
+    with pytest.raises(hpfin.DeviceError, match="bytes"):
+        model.fit(X, y)
