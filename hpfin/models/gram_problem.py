@@ -53,6 +53,9 @@ class GramProblem:
     def null(self) -> Array:
         return self._xp.zeros_like(self._covariances)[None]
 
+    def variances(self) -> Array:
+        return self._gram.diagonal()
+
     def loss(self, coefs: Array, intercepts: Array) -> Array:
         flat = self.pack(coefs, intercepts)
         bias = (self.unpack(flat)[1] - intercepts)[:, 0]

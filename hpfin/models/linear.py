@@ -88,14 +88,18 @@ class _Penalised(Estimator):
             matrix, label, sample_weight, classes=classes, intercept=intercept, device=self.device
         )
         solver = make_solver(data, self.l1_ratio, self.penalty_weights, self.tol, self.max_iter)
-        splits = split_rows(self.cv, X, y, groups, data.count, bool(classes)) if searching else []
+        for name in ("alphas_", "cv_losses_"):
+            self.__dict__.pop(name, None)
         with data.device.active(large_products=True):
             if searching:
+                splits, votes = split_rows(self.cv, X, y, groups, data, bool(classes))
                 problems = data.problems([np.arange(data.count), *splits])
                 problem = next(problems)
+                if alphas is None:
+                    alphas = np.geomspace(*solver.search_range(problem, ALPHA_RANGE), ALPHAS)
                 self.alphas_ = alpha_values("alpha", alphas, ALPHA_RANGE, solver, problem)
                 self.cv_losses_ = held_out_losses(data, solver, problems, self.alphas_)
-                self.alpha_ = float(self.alphas_[self.cv_losses_.mean(axis=1).argmin()])
+                self.alpha_ = float(self.alphas_[(self.cv_losses_ * votes).sum(axis=1).argmin()])
             else:
                 problem, self.alpha_ = data.problem(), alphas
             path = solver.path(problem, np.array([self.alpha_]), self._warm_start(data, problem))
@@ -109,13 +113,11 @@ class _Penalised(Estimator):
         return self
 
     def _alphas(self) -> Any:
-        """The one alpha; or with ``cv`` the candidates, or how many to make."""
+        """The one alpha; or with ``cv`` the candidates, or None to have them made."""
         alpha: Any = self.alpha
         automatic = isinstance(alpha, str) and alpha == "auto"
         if self.cv is not None:
-            return (
-                ALPHAS if automatic or alpha is None else [alpha] if np.isscalar(alpha) else alpha
-            )
+            return None if automatic or alpha is None else [alpha] if np.isscalar(alpha) else alpha
         if automatic or np.ndim(alpha) > 0:
             raise InputError(
                 "Choosing alpha needs cv=: a hpfin.validation.PurgedWalkForward for rows in time, "
@@ -158,7 +160,8 @@ class ElasticNet(RegressorMixin, _Penalised):  # type: ignore[misc]
     ----------
     alpha
         0 or more; by default 1. With ``cv``, a list to choose from; by default ``"auto"``: 100
-        values, from the least that keeps no coefficient down to a thousandth of that.
+        values, from the least that keeps no coefficient down to a thousandth of that, and on
+        until any L2 term is as slight.
     l1_ratio
         From 0, a ridge, to 1, the Lasso.
     penalty_weights
@@ -166,6 +169,7 @@ class ElasticNet(RegressorMixin, _Penalised):  # type: ignore[misc]
     cv
         Any scikit-learn splitter, a list of (train, test) rows, or a number of folds. The alpha
         with the lowest mean held-out loss, the largest among ties, is fitted to all the rows.
+        Each split counts by the weight of its test rows.
     tol, max_iter
         Stop once the duality gap is this share of the objective, or warn after this many rounds.
     warm_start

@@ -86,6 +86,12 @@ class RowProblem:
             coefs[:, -1] = self._loss.constant()
         return xp.reshape(coefs, (1, -1))
 
+    def variances(self) -> Array:
+        if self._centre is None:
+            return self._norms**2
+        means = self._design.correlate(self._loss.weights[None])[0]  # a sparse design keeps them
+        return abs(self._norms**2 - self._xp.tile(means**2, (self._shape[0],)))
+
     def loss(self, coefs: Array, intercepts: Array) -> Array:
         models = self._xp.reshape(self.pack(coefs, intercepts), (-1, *self._shape))
         return self._xp.stack([self._loss.evaluate(self._design.times(b))[0] for b in models])

@@ -15,8 +15,11 @@ from hpfin.models.training import Numbers, Training
 from hpfin_kernels.dispatch import namespace
 
 
-def split_rows(cv: Any, X: Any, y: Any, groups: Any, count: int, classes: bool) -> list[Numbers]:
-    """The training rows and then the test rows of each split, of ``count`` rows."""
+def split_rows(
+    cv: Any, X: Any, y: Any, groups: Any, data: Training, classes: bool
+) -> tuple[list[Numbers], list[float]]:
+    """The training rows and then the test rows of each split; and the weight of its test rows."""
+    count = data.count
     # Splitters want the host. Of X they need only its length, and any index.
     X = X if Kind.of(X).library == "numpy" else np.empty((count, 0))
     y, groups = (v if Kind.of(v).library == "numpy" else on_host(v) for v in (y, groups))
@@ -32,7 +35,15 @@ def split_rows(cv: Any, X: Any, y: Any, groups: Any, count: int, classes: bool) 
         raise InputError(f"cv must give (train, test) positions among X's rows: {error}.") from None
     if min(map(len, subsets)) == 0:
         raise InputError("cv gave a split with no training rows, or no test rows.")
-    return subsets
+    kept, weights = [], []
+    for train, test in zip(subsets[::2], subsets[1::2], strict=True):
+        judges, weight = data.held_out(train, test)
+        if weight:
+            kept += [train, judges]
+            weights.append(weight)
+    if not kept:
+        raise InputError("No split of cv tests a class that it trains on. Use other splits.")
+    return kept, weights
 
 
 def held_out_losses(

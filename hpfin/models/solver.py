@@ -65,6 +65,9 @@ class Problem(Protocol[AnyPoint]):
     def null(self) -> Array:
         """The coefficients of the best constant."""
 
+    def variances(self) -> Array:
+        """Of each coefficient's column; without an intercept, its mean square."""
+
     def loss(self, coefs: Array, intercepts: Array) -> Array:
         """Of models that were fitted elsewhere."""
 
@@ -99,12 +102,21 @@ class Solver:
 
     def largest_alpha(self, problem: Problem[Any]) -> float:
         """The least alpha at which every penalised coefficient is zero."""
-        weights = problem.spread(self.weights)
-        xp, (free,) = namespace(weights), namespace(weights).nonzero(weights == 0)
-        point, crushing = problem.examine(problem.null(), free), _CRUSHING_ALPHA * weights[None]
-        point, _, _ = self._minimise(problem, point, crushing, 0 * crushing)
-        ratios = abs(point.pulls[0]) / xp.where(weights > 0, weights, xp.inf)
-        return float(xp.max(ratios)) / max(self.l1_ratio, _LEAST_L1_SHARE)
+        return self._first_to_enter(problem)[0]
+
+    def search_range(self, problem: Problem[Any], eps: float) -> tuple[float, float]:
+        """From an alpha that leaves nothing of a fit, to one that takes ``eps`` of it or less.
+
+        An L1 penalty is measured against a pull, which has the label's units. An L2 penalty is
+        measured against a column's variance, which has not.
+        """
+        largest, first = self._first_to_enter(problem)
+        if largest == 0 or self.l1_ratio == 1:
+            return largest or 1.0, eps * (largest or 1.0)
+        variance = float(problem.variances()[first] / problem.spread(self.weights)[first])
+        if self.l1_ratio == 0:
+            return variance / eps, variance * eps / 10
+        return largest, eps * min(largest, variance / (1 - self.l1_ratio))
 
     def path(
         self, problem: Problem[Any], alphas: NDArray[np.float64], start: Array | None = None
@@ -125,6 +137,16 @@ class Solver:
                 )
                 coefs = point.coefs
                 yield Solutions(*problem.unpack(coefs), gaps, rounds)
+
+    def _first_to_enter(self, problem: Problem[Any]) -> tuple[float, int]:
+        """The alpha at which a first penalised coefficient leaves zero, and its number."""
+        weights = problem.spread(self.weights)
+        xp, (free,) = namespace(weights), namespace(weights).nonzero(weights == 0)
+        point, crushing = problem.examine(problem.null(), free), _CRUSHING_ALPHA * weights[None]
+        point, _, _ = self._minimise(problem, point, crushing, 0 * crushing)
+        ratios = abs(point.pulls[0]) / xp.where(weights > 0, weights, xp.inf)
+        first = int(xp.argmax(ratios))
+        return float(ratios[first]) / max(self.l1_ratio, _LEAST_L1_SHARE), first
 
     def _minimise(
         self, problem: Problem[AnyPoint], point: AnyPoint, l1: Array, l2: Array

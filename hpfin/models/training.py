@@ -101,6 +101,17 @@ class Training:
         room = min(spare // 2, _MOST_HELD_BYTES) // (8 * (self.width + 2) ** 2)
         return map(self._gram_problem, shared_moments(self._moments, self.count, subsets, room))
 
+    def held_out(self, train: Numbers, test: Numbers) -> tuple[Numbers, float]:
+        """The test rows that can judge a fit, and their weight.
+
+        A class that was not trained on has no chance at any alpha, and its loss would drown the rest.
+        """
+        test = self._weighty(test)
+        if self._classes:
+            codes = self.device.get(self._label)
+            test = test[np.isin(codes[test], codes[self._weighty(train)])]
+        return test, len(test) if self._weights is None else float(self._weights[test].sum())
+
     def _weighty(self, rows: Numbers) -> Numbers:
         """A row of weight 0 is as if absent."""
         rows = rows if self._weights is None else rows[self._weights[rows] > 0]

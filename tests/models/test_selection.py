@@ -4,18 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.linear_model import LassoCV
+from sklearn.linear_model import LassoCV, RidgeCV
+from sklearn.metrics import log_loss
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
     ShuffleSplit,
     StratifiedKFold,
     TimeSeriesSplit,
+    check_cv,
     cross_val_score,
 )
 
 import hpfin
-from hpfin.models import Lasso, LogisticElasticNet
+from hpfin.models import ElasticNet, Lasso, LogisticElasticNet
 from hpfin.validation import PurgedWalkForward
 from tests.matrices import classification, regression
 
@@ -32,8 +34,9 @@ def test_the_choice_is_lasso_cvs_with_any_splitter(on, shape, cv):
     ours = Lasso(alphas, cv=cv, **on).fit(X, y, weights)
     theirs = LassoCV(alphas=alphas, cv=cv, tol=1e-12, max_iter=10**5).fit(X, y, weights)
     assert_allclose(2 * ours.cv_losses_, theirs.mse_path_, rtol=1e-5)
-    assert ours.alpha_ == theirs.alpha_
-    assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
+    votes = [weights[test].sum() for _, test in check_cv(cv).split(X)]
+    assert ours.alpha_ == theirs.alphas_[(theirs.mse_path_ @ votes).argmin()]
+    assert_allclose(ours.coef_, Lasso(ours.alpha_).fit(X, y, weights).coef_, atol=1e-6)
 
 
 def test_a_splitter_alone_searches_scikit_learns_hundred_alphas():
@@ -88,3 +91,34 @@ def test_many_splits_keep_within_the_memory_or_are_refused_at_the_start(monkeypa
     budget //= 8
     with pytest.raises(hpfin.DeviceError, match="bytes"):
         model.fit(X, y)
+
+
+def test_a_short_split_has_a_small_vote():
+    X, y = regression("tall")
+    y[-7:] = 3 - 2 * (y[-7:] - 3)
+    rows = np.arange(len(y))
+    model = Lasso([9, 0.01], cv=[(rows[:100], rows[100:-7]), (rows[:-7], rows[-7:])]).fit(X, y)
+    assert model.cv_losses_.mean(axis=1).argmin() == 0
+    assert model.alpha_ == 0.01
+    model.set_params(alpha=1, cv=None).fit(X, y)
+    assert not {"alphas_", "cv_losses_"} & vars(model).keys()
+
+
+def test_a_class_that_a_split_never_saw_is_left_out_of_its_loss(on):
+    X, y = classification("tall", 2)
+    y[-20:], rows = 2, np.arange(len(y))
+    cv = [(rows[:200], rows[200:]), (rows[:280], rows[280:])]
+    model = LogisticElasticNet([9, 0.01], l1_ratio=1, cv=cv, **on).fit(X, y)
+    chances = LogisticElasticNet(0.01, l1_ratio=1).fit(X[:200], y[:200]).predict_proba(X[200:280])
+    assert model.alpha_ == 0.01
+    assert_allclose(model.cv_losses_[1], [log_loss(y[200:280], chances)], rtol=1e-3)
+    with pytest.raises(hpfin.InputError, match="No split"):
+        model.set_params(cv=cv[1:]).fit(X, y)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1e-5, 0.5])
+@pytest.mark.parametrize("units", [1e-6, 1, 1e4])
+def test_the_search_reaches_a_slight_ridge_in_any_units(on, l1_ratio, units):
+    X, y = regression("tall")
+    ours = ElasticNet(l1_ratio=l1_ratio, cv=3, **on).fit(X, y * units)
+    assert ours.score(X, y * units) == pytest.approx(RidgeCV().fit(X, y).score(X, y), abs=0.01)
