@@ -13,7 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hpfin.arrays import Kind, in_float64, numbers, result_type
+from hpfin.arrays import Kind, in_float64, numbers, on_host, result_type
 from hpfin.device import Device, choose_device
 from hpfin.errors import InputError, flag, whole_number
 from hpfin.models.estimator import Estimator
@@ -38,13 +38,15 @@ class _Fit:
     device: str
     kind: Kind
     dtype: DTypeLike
+    eps: float
+    """Of the coarsest type in which rows came."""
 
     @cached_property
     def axes(self) -> Axes:
         axes = self.source
         if isinstance(axes, Moments):
             with choose_device(self.device).active(large_products=len(axes.mean) > _LARGE):
-                axes = axes_of_moments(axes, self.wanted, self.standardize)
+                axes = axes_of_moments(axes, self.wanted, self.standardize, self.eps)
         if axes.total == 0:
             cause = "there is only 1 sample" if axes.count == 1 else "every column is constant"
             raise InputError(f"X has no principal components: {cause}.")
@@ -93,17 +95,17 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
     def fit(self, X: Any, y: object = None) -> Self:
         matrix = self._matrix(X, fitting=True)
         wanted, standardize = self._settings()
-        rows, width = matrix.shape
+        (rows, width), eps = matrix.shape, _eps(matrix)
         if width <= max(rows, _NARROW):
-            fit = self._with_rows(X, matrix, None)
+            fit = self._with_rows(X, matrix, None, eps)
         else:
             device = Kind.of(X).device(
                 self.device, work=rows * rows * width, needs=lambda _: 40 * rows * width
             )
             with device.active(large_products=True):
                 columns, mean = centred_columns(device, matrix, device.xp.full(rows, 1 / rows))
-                axes = axes_of_columns(columns[:-1], mean, wanted, standardize)
-            fit = _Fit(axes, wanted, standardize, device.name, Kind.of(X), result_type(matrix))
+                axes = axes_of_columns(columns[:-1], mean, wanted, standardize, eps)
+            fit = _Fit(axes, wanted, standardize, device.name, Kind.of(X), result_type(matrix), eps)
         self.n_samples_, self._fit = int(fit.axes.count), fit
         return self
 
@@ -115,7 +117,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
                 "fit keeps no moments of data with more columns than rows, so nothing can be added "
                 "to it. Give every block to partial_fit."
             )
-        self._fit = self._with_rows(X, self._matrix(X, fitting=before is None), before)
+        matrix = self._matrix(X, fitting=before is None)
+        eps = max(_eps(matrix), 0.0 if before is None else self._fit.eps)
+        self._fit = self._with_rows(X, matrix, before, eps)
         self.n_samples_ = int(self._fit.source.count)
         return self
 
@@ -162,6 +166,14 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         return self._attribute(lambda axes: axes.squares**0.5)
 
     @property
+    def noise_variance_(self) -> float:
+        """The mean variance of the components left out, of as many as X has rows or columns."""
+        kept, axes = self.n_components_, self._fit.axes
+        others = min(axes.count, len(axes.mean)) - kept
+        left = max(axes.total - float(on_host(axes.squares).sum()), 0.0)
+        return left / (axes.count - 1) / others if others else 0.0
+
+    @property
     def mean_(self) -> Any:
         return self._attribute(lambda axes: axes.mean)
 
@@ -197,7 +209,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         share = ", or a share of the variance between 0 and 1"
         return whole_number("n_components", wanted, 1, share), standardize
 
-    def _with_rows(self, X: Any, matrix: Array, before: Moments | None) -> _Fit:
+    def _with_rows(self, X: Any, matrix: Array, before: Moments | None, eps: float) -> _Fit:
         (rows, width), kind, settings = matrix.shape, Kind.of(X), self._settings()
         device = kind.device(
             self.device,
@@ -209,7 +221,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
             moments = row_moments(device, matrix)
             if before is not None:
                 moments += Moments(before.count, *map(device.adopt, (before.mean, before.scatter)))
-        return _Fit(moments, *settings, device.name, kind, result_type(matrix))
+        return _Fit(moments, *settings, device.name, kind, result_type(matrix), eps)
 
     def _product_device(self, X: Any, matrix: Array, outputs: int) -> Device:
         # With few outputs, a GPU would only wait for the bus.
@@ -230,3 +242,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         fit = self._fit
         with Kind.of(fit.axes.mean).current():
             return fit.kind.give(read(fit.axes), fit.dtype)
+
+
+def _eps(matrix: Array) -> float:
+    return float(np.finfo(matrix.dtype if matrix.dtype.kind == "f" else np.float64).eps)

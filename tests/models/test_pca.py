@@ -25,6 +25,7 @@ def test_it_is_scikit_learns_full_svd(on, shape, wanted, standardize):
     theirs = decomposition.PCA(wanted, whiten=standardize, svd_solver="full").fit(
         scaler.transform(X)
     )
+    assert ours.noise_variance_ == pytest.approx(theirs.noise_variance_, rel=1e-5)
     for name in ATTRIBUTES[:3]:
         assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-9)
     assert_allclose(ours.mean_, X.mean(axis=0), rtol=1e-9)
@@ -132,3 +133,26 @@ def test_a_few_components_of_many_columns(on, rank):
     theirs = decomposition.PCA(min(rank, 20), svd_solver="full").fit(X)
     np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-9)
     np.testing.assert_allclose(ours.explained_variance_ratio_, theirs.explained_variance_ratio_)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(5000, 8), (30, 600)])
+@pytest.mark.parametrize("offset", [0, 1000, 1e5])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_float32s_rounding_adds_nothing_to_the_rank(on, rows, columns, offset, standardize):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, 3)) @ rng.standard_normal((3, columns)) + offset
+    pca = PCA(standardize=standardize, **on)
+    assert pca.fit(X.astype("f4")).n_components_ == 3
+    if rows > columns:  # else the others' rounding spans every direction
+        tiny = 1e-7 * rng.standard_normal(rows)  # smaller than that rounding, but real
+        assert pca.fit(np.c_[X, tiny].astype("f4")).n_components_ == 4
+
+
+@pytest.mark.parametrize("shape", ["tall", "wide"])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_a_column_that_is_constant_but_for_rounding_has_no_component(on, shape, standardize):
+    X = matrix(shape)
+    padded = np.c_[X, (X[:, 0] + 0.1) - X[:, 0]]
+    pca = PCA(standardize=standardize, **on).fit(padded)
+    assert pca.scale_[-1] == StandardScaler().fit(padded).scale_[-1] == 1
+    assert_allclose(pca.singular_values_, PCA(standardize=standardize).fit(X).singular_values_)
