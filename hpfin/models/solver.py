@@ -22,6 +22,8 @@ _CRUSHING_ALPHA = 1e150
 # Without an L1 share no alpha gives zeros, so the path starts where this share would.
 _LEAST_L1_SHARE = 1e-3
 _PATIENCE = 10
+# A gap says little once this share of the loss may be rounding.
+_MOST_DOUBT = 1e-3
 
 
 class Point(Protocol):
@@ -135,6 +137,7 @@ class Solver:
                 point, gaps, rounds = self._minimise(
                     problem, point, strengths * self.l1_ratio, strengths * (1 - self.l1_ratio)
                 )
+                _check_rounding(problem, point)
                 coefs = point.coefs
                 yield Solutions(*problem.unpack(coefs), gaps, rounds)
 
@@ -161,7 +164,11 @@ class Solver:
             total = float(xp.sum(objectives))
             lowest, idle = (total, 0) if total < lowest else (lowest, idle + 1)
             if rounds == self.max_iter or idle == _PATIENCE:
-                _warn(float(xp.max(gaps / objectives)), self.tol, rounds, idle == _PATIENCE)
+                _warn(
+                    f"The relative duality gap is {float(xp.max(gaps / objectives)):.1e} after "
+                    f"{rounds} rounds, for tol={self.tol:g}. Raise "
+                    f"{'tol, or alpha' if idle == _PATIENCE else 'max_iter, tol or alpha'}."
+                )
                 break
             known = xp.where(solved, 1.0, xp.minimum(gaps, objectives + allowed))
             reduction = xp.where(solved, 1.0, 0.1 * allowed / known)
@@ -201,10 +208,19 @@ def pseudo_inverse(gram: Array) -> Array:
     return vectors / xp.where(kept, values, xp.inf) @ vectors.T * outer
 
 
-def _warn(gap: float, tol: float, rounds: int, stalled: bool) -> None:
-    remedy = "Raise tol, or alpha" if stalled else "Raise max_iter, tol or alpha"
-    warnings.warn(
-        f"The relative duality gap is {gap:.1e} after {rounds} rounds, for tol={tol:g}. {remedy}.",
-        import_module("sklearn.exceptions").ConvergenceWarning,
-        stacklevel=2,
-    )
+def _check_rounding(problem: Problem[Any], point: Point) -> None:
+    """Where huge terms cancel, the gap forgives so much rounding that it bounds nothing."""
+    xp = namespace(point.coefs)
+    doubt = xp.sum(point.rounding[1] * abs(point.coefs), axis=1) / _MOST_DOUBT
+    # An exact fit has no loss to compare with, so the null model's has the last word.
+    if xp.any(doubt > point.loss) and 0 < problem.loss(*problem.unpack(problem.null()))[0] < xp.max(
+        doubt
+    ):
+        _warn(
+            "The columns are so nearly collinear that rounding may hide a better fit, whatever the "
+            "duality gap says. Fit an intercept, centre or drop columns, or raise alpha."
+        )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, import_module("sklearn.exceptions").ConvergenceWarning, stacklevel=2)

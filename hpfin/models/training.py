@@ -42,6 +42,7 @@ Numbers = NDArray[np.intp]
 _NARROW, _WIDE = 500, 4_096
 # Of moments that are kept to spare a second reading of their rows.
 _MOST_HELD_BYTES = 1 << 29
+_NEARLY_FULL = 0.9
 
 
 class Training:
@@ -104,7 +105,7 @@ class Training:
     def held_out(self, train: Numbers, test: Numbers) -> tuple[Numbers, float]:
         """The test rows that can judge a fit, and their weight.
 
-        A class that was not trained on has no chance at any alpha, and its loss would drown the rest.
+        A class that was not trained on has no chance at any alpha: its loss would drown the rest.
         """
         test = self._weighty(test)
         if self._classes:
@@ -133,8 +134,9 @@ class Training:
         weights = xp.ones(len(label)) if self._weights is None else device.put(self._weights[at])
         weights = weights / weights.sum()
         if self._sparse:
-            design = self._sparse_design(self._matrix if rows is None else self._matrix[rows])
-            centre = xp.zeros(self.width)
+            design, centre = self._sparse_design(
+                self._matrix if rows is None else self._matrix[rows]
+            )
         else:
             centring = weights if self._intercept else None
             with device.active():
@@ -152,9 +154,15 @@ class Training:
         shift = device.to_solver(centre) if self._intercept else None
         return RowProblem(device, design, loss, shift, device.to_solver(level))
 
-    def _sparse_design(self, matrix: Any) -> Design:
-        columns = sparse.csc_array(matrix, dtype=np.float64)
+    def _sparse_design(self, matrix: Any) -> tuple[Design, Array]:
+        """And what was taken from each column. Only a nearly full one can be far from zero."""
+        columns, centre = sparse.csc_array(matrix, dtype=np.float64), np.zeros(self.width)
         ones = [sparse.csc_array(np.ones((matrix.shape[0], 1)))] * self._intercept
+        full = np.diff(columns.indptr) > _NEARLY_FULL * matrix.shape[0]
+        if self._intercept and full.any():
+            # Unlike a mean, a median leaves a constant column exactly zero.
+            centre[full] = np.median(columns[:, full].toarray(), axis=0, overwrite_input=True)
+            columns = columns - ones[0] @ sparse.csc_array(centre[None])
         columns = sparse.hstack([columns, *ones], format="csc")  # a copy, which may be sorted
         columns.sum_duplicates()
 
@@ -162,7 +170,8 @@ class Training:
             return self.device.to_solver(self.device.put(array))
 
         parts = columns.data, columns.indices, columns.indptr
-        return sparse_design(place(parts[0]), place(parts[1]), place(parts[2]), matrix.shape[0])
+        design = sparse_design(place(parts[0]), place(parts[1]), place(parts[2]), matrix.shape[0])
+        return design, self.device.put(centre)
 
     def _bytes_needed(self, cells: int, device: Device) -> int:
         if self._from_moments:

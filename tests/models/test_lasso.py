@@ -8,9 +8,9 @@ from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 
 import hpfin
-from hpfin.models import ElasticNet, Lasso, lasso_path
+from hpfin.models import ElasticNet, Lasso, LogisticElasticNet, lasso_path
 from tests import panels
-from tests.matrices import SHAPES, assert_optimal, regression, squared_objective
+from tests.matrices import SHAPES, assert_optimal, classification, regression, squared_objective
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 TIGHT = {"tol": 1e-13, "max_iter": 30_000}
@@ -176,3 +176,27 @@ def test_a_missing_value_is_located(on, shape):
 def test_no_alphas_means_the_default():
     X, y = regression("tall")
     assert_allclose(lasso_path(X, y, alphas=None).alphas, linear_model.lasso_path(X, y)[0])
+
+
+@pytest.mark.parametrize("offset", [1e7, 1.7e9])
+@pytest.mark.parametrize("estimator", [Lasso, LogisticElasticNet])
+def test_a_sparse_column_may_be_far_from_the_origin(on, offset, estimator):
+    X, y = classification("tall", 2)
+    X[:, 2:] *= X[:, 2:] > 1
+    X[:, -1], expected = 0.1, estimator(0.01)
+    expected.fit(X, y)
+    X[:, 0] += offset
+    found = estimator(0.01, **on).fit(sparse.csr_array(X), y)
+    assert_allclose(found.coef_, expected.coef_, atol=1e-4)
+    assert found.score(sparse.csr_array(X), y) == pytest.approx(
+        expected.score(X - offset * np.eye(20)[0], y), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("estimator", [Lasso, LogisticElasticNet])
+def test_a_gap_that_rounding_has_swallowed_gets_a_warning_but_an_exact_fit_does_not(estimator):
+    X, y = classification("tall", 2)
+    with pytest.warns(ConvergenceWarning, match="rounding may hide"):
+        estimator(0.01, fit_intercept=False).fit(X + 1e7, y)
+    X, _ = regression("collinear")
+    assert Lasso(0.0).fit(X, X[:, 9]).score(X, X[:, 9]) == pytest.approx(1)
