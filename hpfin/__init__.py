@@ -7,6 +7,7 @@ from hpfin.lazy import loader
 from hpfin.version import __version__
 
 if TYPE_CHECKING:
+    from hpfin import report as report
     from hpfin.bars import (
         Bars,
         Features,

@@ -7,9 +7,10 @@ from typing import Any
 
 from hpfin.device import Device
 from hpfin.errors import InputError, one_of
-from hpfin.models import MODELS as LINEAR
+from hpfin.models import MODELS
 from hpfin_kernels.threads import thread_count
 
+LINEAR = MODELS
 NAMES = (*LINEAR, "random_forest", "boosted_trees")
 """The linear ones are fitted from moments, and ``regressor`` makes the others."""
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, Ridge
 from sklearn.preprocessing import StandardScaler
@@ -43,6 +44,40 @@ def labels(frame, horizon):
     return members_only(forward_returns(frame, horizon), frame).groupby("date").rank(pct=True)
 
 
+def linear_model(model, alpha, l1_ratio):
+    exact = {"tol": 1e-13, "max_iter": 10**6}
+    return {
+        "lasso": Lasso(alpha, **exact),
+        "ridge": Ridge(alpha),
+        "elastic_net": ElasticNet(alpha, l1_ratio=l1_ratio, **exact),
+        "ols": LinearRegression(tol=1e-14),
+    }[model]
+
+
+def best_alpha(x, y, inner, held, components):
+    z = PCA(components, svd_solver="full").fit(x[inner]).transform(x) if components else x
+    top = np.abs(z[inner].T @ (y[inner] - y[inner].mean())).max() / inner.sum()
+    alphas = np.geomspace(top, top / 1000, 40)
+    fits = (linear_model("lasso", alpha, 1).fit(z[inner], y[inner]) for alpha in alphas)
+    return alphas[np.argmin([((fit.predict(z[held]) - y[held]) ** 2).mean() for fit in fits])]
+
+
+def neutral(values, exposures):
+    def of_day(day):
+        day = day.dropna()
+        design = pd.get_dummies(exposures.reindex(day.index), dummy_na=True, dtype=float)
+        design = design.fillna(design.mean()).fillna(0).assign(one=1.0).to_numpy()
+        return day - design @ np.linalg.lstsq(design, day, rcond=1e-10)[0] + day.mean()
+
+    return values.groupby("date", group_keys=False).apply(of_day).reindex(values.index)
+
+
+def volatility(frame):
+    logs = np.log(frame.set_index(["date", "symbol"]).close.sort_index())
+    changes = logs.groupby("symbol").diff().groupby("symbol")
+    return changes.transform(lambda own: own.rolling(60, min_periods=10).std())
+
+
 def walk_forward(
     frame,
     horizon=20,
@@ -56,31 +91,42 @@ def walk_forward(
     purge=None,
     standardize=False,
     features=None,
+    label=None,
+    known=None,
+    exposures=None,
     **grid_settings,
 ):
     x = members_only(grid(frame, **grid_settings) if features is None else features, frame)
-    y = labels(frame, horizon).reindex(x.index)
+    y = (labels(frame, horizon) if label is None else label).reindex(x.index)
+    y = y if exposures is None else neutral(y, exposures)
     row_dates = x.index.get_level_values("date")
     dates = row_dates.unique()
     folds, scores = [], []
     for start in range(min_train, len(dates), step):
         train_dates = dates[: start - (purge or horizon)][-(window or len(dates)) :]
         train = row_dates.isin(train_dates) & y.notna()
+        if known is not None:
+            train &= known.reindex(x.index) < dates[start]
         test = row_dates.isin(dates[start : start + step])
-        scaler = StandardScaler(with_std=standardize).fit(x[train])
+        scaler = StandardScaler(with_mean=standardize, with_std=standardize).fit(x[train])
         x_train, x_test = scaler.transform(x[train]), scaler.transform(x[test])
         pca = PCA(svd_solver="full").fit(x_train)
         variances = pca.explained_variance_
-        kept = min(components, int((variances > 1e-13 * variances[0]).sum()))
-        regression = {
-            "lasso": Lasso(alpha, tol=1e-12),
-            "ridge": Ridge(alpha),
-            "elastic_net": ElasticNet(alpha, l1_ratio=l1_ratio, tol=1e-12),
-            "ols": LinearRegression(tol=1e-14),
-        }[model]
-        z_train = pca.transform(x_train)[:, :kept]
+        kept = min(components or x.shape[1], int((variances > 1e-13 * variances[0]).sum()))
+        z_train, z_test = (
+            pca.transform(z)[:, :kept] if components else z for z in (x_train, x_test)
+        )
+        strength = alpha
+        if alpha == "auto":
+            held = row_dates[train].isin(train_dates[-(len(train_dates) // 5) :])
+            inner = row_dates[train].isin(train_dates[: -(len(train_dates) // 5) - horizon])
+            strength = best_alpha(x_train, y[train].to_numpy(), inner, held, components)
+        regression = (
+            linear_model(model, strength, l1_ratio) if isinstance(model, str) else clone(model)
+        )
         regression.fit(z_train, y[train])
-        scores.append(pd.Series(regression.predict(pca.transform(x_test)[:, :kept]), x.index[test]))
+        scores.append(pd.Series(regression.predict(z_test), x.index[test], dtype=float))
+        coefficients = getattr(regression, "coef_", [])
         folds.append(
             {
                 "train_start": train_dates[0],
@@ -91,16 +137,16 @@ def walk_forward(
                 "n_test": test.sum(),
                 "components": kept,
                 "explained_variance": pca.explained_variance_ratio_[:kept].sum(),
-                "nonzero": np.count_nonzero(regression.coef_),
+                "nonzero": np.count_nonzero(coefficients),
                 "train_mse": ((regression.predict(z_train) - y[train]) ** 2).mean(),
                 "test_mse": ((scores[-1] - y[test]) ** 2).mean(),
             }
         )
     return SimpleNamespace(
-        scores=pd.concat(scores),
+        scores=pd.concat(scores) if exposures is None else neutral(pd.concat(scores), exposures),
         folds=pd.DataFrame(folds),
         loadings=pca.components_[:kept].T,
-        coefficients=regression.coef_,
+        coefficients=coefficients,
     )
 
 

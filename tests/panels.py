@@ -58,3 +58,17 @@ def ragged(symbols=9, dates=160, seed=0):
 def assert_same_bars(bars, frame, rtol=1e-12):
     expected = frame.sort_values(["symbol", "date"], ignore_index=True)
     pd.testing.assert_frame_equal(bars.to_frame(), expected, check_dtype=False, rtol=rtol, atol=0)
+
+
+def keyed(frame, columns=1, seed=0):
+    """Noise on each (date, symbol): a Series, or with several columns a frame."""
+    index = frame.set_index(["date", "symbol"]).index.sort_values()
+    values = np.random.default_rng(seed).standard_normal((len(index), columns))
+    table = pd.DataFrame(values, index, [f"x{number}" for number in range(columns)])
+    return table.x0 if columns == 1 else table
+
+
+def from_closes(**closes):
+    table = pd.DataFrame(closes, dtype=float)
+    table.index = pd.bdate_range("2020-01-01", periods=len(table), name="date")
+    return table.rename_axis(columns="symbol").stack().dropna().rename("close").reset_index()

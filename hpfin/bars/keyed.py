@@ -131,7 +131,7 @@ def _from_table(table: Table) -> pd.DataFrame:
     if symbol is None:
         assert dates is not None
         names, rows = pd.Index([column.label for column in values]), np.arange(len(table))
-        codes = np.tile(np.arange(len(values)), len(table))
+        codes = np.tile(np.arange(len(values), dtype=np.int32), len(table))
         cells = np.stack([table.numbers(column, dates) for column in values], axis=1).ravel()
         index = _index(_moments(dates), dates.codes[rows.repeat(len(values))], names, codes)
         path = table.origins[0].path if len(table.origins) == 1 else None

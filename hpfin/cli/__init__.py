@@ -6,8 +6,11 @@ from typing import Any
 import click
 
 import hpfin
+from hpfin.cli.backtest import backtest
 from hpfin.cli.cluster import cluster
 from hpfin.cli.doctor import doctor
+from hpfin.cli.score import score
+from hpfin.cli.sweep import sweep
 from hpfin.cli.terminal import plain
 from hpfin.cli.walkforward import walkforward
 
@@ -30,6 +33,10 @@ class _Commands(click.Group):
         names = "|".join(
             str(option.name) for option in command.params if isinstance(option, click.Option)
         )
+        message = message.replace("grid=False", "--no-grid").replace(
+            "components=None", "components=none"
+        )
+        message = message.replace("standardize=True", "--standardize")
         setting = rf"(?:^|(?<= ))({names})(?==| must )"
         return re.sub(setting, lambda match: "--" + match[1].replace("_", "-"), message)
 
@@ -42,6 +49,5 @@ def main() -> None:
     """Fast, exact, leak-proof machine learning on financial data."""
 
 
-main.add_command(cluster)
-main.add_command(doctor)
-main.add_command(walkforward)
+for _command in (backtest, cluster, doctor, score, sweep, walkforward):
+    main.add_command(_command)

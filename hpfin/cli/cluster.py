@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
-from hpfin.cli.options import bars_options, device_option, out_option, take_reading_options
+import hpfin
+from hpfin.cli.config import config_option
+from hpfin.cli.options import bars_options, device_option, out_option
 from hpfin.cli.terminal import say, say_table, show_progress
 
 _MOST_GROUPS_SHOWN, _MOST_NAMES_SHOWN = 30, 10
@@ -18,18 +20,20 @@ _MOST_GROUPS_SHOWN, _MOST_NAMES_SHOWN = 30, 10
 @click.option("--min-periods", type=int, help="Returns that a pair needs in common.  [default: 60]")
 @bars_options
 @device_option
+@config_option
 @out_option
-def cluster(sources: tuple[str, ...], out: Path | None, seed: int, **options: Any) -> None:
+def cluster(out: Path | None, **options: Any) -> None:
     """Group the symbols in BARS by their daily log returns.
 
     BARS is any number of files, folders or globs. Without it, a simulated market is used.
     """
-    from hpfin.cli.inputs import BarsInput
+    from hpfin.cli.display import say_written
+    from hpfin.cli.inputs import GivenFiles
     from hpfin.cluster import cluster_symbols
     from hpfin.io import runs
     from hpfin.plots import svg
 
-    given = BarsInput(sources, take_reading_options(options), seed)
+    given = GivenFiles.take(options)
     out = out or runs.default_folder("cluster")
     with runs.run_folder(out) as folder, show_progress() as progress:
         progress("reading", 0, 1)
@@ -41,6 +45,7 @@ def cluster(sources: tuple[str, ...], out: Path | None, seed: int, **options: An
         runs.write_csv(folder / "tree.csv", found.merges)
         runs.write_matrix(folder / "distances.parquet", found.distances)
         (folder / "dendrogram.svg").write_text(svg(found.plot()), "utf-8")
+        hpfin.report.write(folder / "report.html", found)
         runs.write_summary(folder, "cluster", found.summary | given.record())
 
     given.say_data(found.summary)
@@ -59,4 +64,4 @@ def cluster(sources: tuple[str, ...], out: Path | None, seed: int, **options: An
     say()
     for note in found.summary["notes"]:
         say(note)
-    say(f"Wrote groups.csv, tree.csv, distances.parquet, dendrogram.svg and summary.json to {out}")
+    say_written(out)

@@ -1,20 +1,50 @@
-"""A walk-forward's result on the screen."""
+"""Results on the screen."""
 
-from hpfin.cli.terminal import number, say, say_table
+from pathlib import Path
+
+import pandas as pd
+
+from hpfin.cli.terminal import say, say_table
 from hpfin.io.dates import spell
+from hpfin.portfolio import Backtest
+from hpfin.studies.wording import FORMATS, book_figures, book_lines, number
 from hpfin.walkforward import WalkForward
 
 _MOST_FOLDS_SHOWN = 16
 
 
-def say_walk_forward(run: WalkForward, top: int) -> None:
+def say_walk_forward(run: WalkForward, book: Backtest | None, top: int) -> None:
     _say_folds(run)
     say()
     _say_statistics(run)
     say()
-    if top:
-        _say_top(run, top)
-        say()
+    if book:
+        say_lines([*book_lines(book), *book.summary["notes"]])
+    say_top(run.latest, spell(run.by_date.index[-1]), top)
+
+
+def say_backtest(book: Backtest) -> None:
+    header, *rows = book_figures(book.summary)
+    say_table(header, rows)
+    say()
+    say_lines([*book_lines(book), *book.summary["notes"]])
+
+
+def say_frame(table: pd.DataFrame) -> None:
+    forms = [FORMATS.get(name, "") for name in table.columns]
+    rows = [list(map(number, row, forms)) for row in table.astype(object).to_numpy()]
+    say_table([name.replace("_", " ") for name in table.columns], rows)
+    say()
+
+
+def say_lines(lines: list[str]) -> None:
+    for line in (*lines, ""):
+        say(line)
+
+
+def say_written(out: Path) -> None:
+    *names, last = sorted(file.name for file in out.iterdir())
+    say(f"Wrote {', '.join(names)} and {last} to {out}")
 
 
 def _say_folds(run: WalkForward) -> None:
@@ -37,7 +67,7 @@ def _say_folds(run: WalkForward) -> None:
             spell(row["test_end"]),
             f"{row['n_train']:,}",
             number(row["explained_variance"], ".1%"),
-            str(row["nonzero"]),
+            number(row["nonzero"], ".0f"),
             number(row["test_mse"], ".5f"),
             number(row["rank_ic"], "+.4f"),
         ]
@@ -62,10 +92,12 @@ def _say_statistics(run: WalkForward) -> None:
         say(line)
 
 
-def _say_top(run: WalkForward, top: int) -> None:
-    latest, date = run.latest, spell(run.by_date.index[-1])
+def say_top(latest: "pd.Series[float]", date: str, top: int) -> None:
+    if top == 0:
+        return
     if len(latest) > 1 and latest.iloc[0] == latest.iloc[-1]:
         say(f"All scores on {date} are equal, so there are no top names.")
     else:
         names = [[str(symbol), f"{score:.4f}"] for symbol, score in latest.head(top).items()]
         say_table([f"top on {date}", "score"], names)
+    say()

@@ -3,7 +3,7 @@
 import click
 
 from hpfin.cli.options import device_option
-from hpfin.cli.terminal import number, say, say_table, show_progress
+from hpfin.cli.terminal import say, say_table, show_progress
 
 
 @click.command()
@@ -16,6 +16,7 @@ def doctor(device: str) -> None:
     from hpfin.device import choose_device, cuda_problem
     from hpfin.io.runs import versions
     from hpfin.studies.doctor import check_kernels
+    from hpfin.studies.wording import number
 
     say_table(["package", "version"], versions().items(), 2)
     say()

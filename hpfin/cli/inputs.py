@@ -1,22 +1,45 @@
-"""The bars that a command names, or the simulated market."""
+"""The files that a command names, or the simulated market."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hpfin.bars import Bars, describe_check, read_bars, restrict, simulate_market
+from hpfin.bars import Bars, describe_check, read_bars, read_keyed, restrict, simulate_market
+from hpfin.cli.config import EARLIER_INPUTS, recorded_options, run_options
+from hpfin.cli.options import READING, take_reading_options
 from hpfin.cli.terminal import say
-from hpfin.io.runs import fingerprints
+from hpfin.errors import InputError
+from hpfin.io import ReadOptions
+from hpfin.io.runs import fingerprints, read_summary
 from hpfin.io.sources import list_files
+
+_WORDS = {
+    "label": ("rank", "return"),
+    "neutralize": ("volatility",),
+    "weights": ("equal", "inverse_volatility"),
+}
+_TABLES = (*_WORDS, "features", "scores", "cost_bps", "borrow_bps", "delisting_return")
 
 
 @dataclass(frozen=True)
-class BarsInput:
+class GivenFiles:
     sources: tuple[str, ...]
     reading: dict[str, Any]
     seed: int
+    _others: list[Path] = field(default_factory=list)
+    _notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def take(cls, options: dict[str, Any], run: dict[str, Any] | None = None) -> "GivenFiles":
+        """Remove BARS and the reading options. What is not given is as in an earlier ``run``."""
+        earlier = run or {}
+        reading = {k: v for k, v in earlier.items() if k in READING and v is not None}
+        sources, seed = options.pop("sources"), options.pop("seed")
+        if run and not sources:
+            sources, seed = tuple(run["sources"]), run["seed"]
+        return cls(sources, reading | take_reading_options(options), seed)
 
     def read(self, fields: str | None = None) -> Bars:
         if self.sources:
@@ -26,12 +49,31 @@ class BarsInput:
             raise click.UsageError(f"--{min(extra).replace('_', '-')} needs BARS to read.")
         return restrict(simulate_market(seed=self.seed), **self.reading)
 
+    def with_tables(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The options as the library takes them, with the files that they name read."""
+        found = dict(options)
+        for name in options.keys() & _TABLES:
+            if isinstance(value := options[name], list | tuple):
+                found[name] = [self._table(name, own) for own in value] or None
+            else:
+                found[name] = self._table(name, value)
+        if "factors" in options:
+            found["factors"] = list(options["factors"]) or None
+            self._others.extend(file for own in options["factors"] for file in list_files(own))
+        return found
+
     def record(self) -> dict[str, Any]:
         """For ``summary.json``."""
         files = [file for source in self.sources for file in list_files(source)]
         if Path(self.reading.get("universe", "")).is_file():
             files.append(Path(self.reading["universe"]))
-        return {"reading": self.reading, "inputs": fingerprints(files)}
+        ctx, inputs = click.get_current_context(), fingerprints(files + sorted(self._others))
+        hashes = [
+            {own["sha256"] for own in x} for x in (inputs, ctx.meta.get(EARLIER_INPUTS, inputs))
+        ]
+        if hashes[0] != hashes[1]:
+            self._notes.append("The input files differ from those of the run in --config.")
+        return {"reading": self.reading, "options": recorded_options(ctx), "inputs": inputs}
 
     def say_data(self, summary: dict[str, Any]) -> None:
         """What a result was computed from, and where."""
@@ -40,7 +82,29 @@ class BarsInput:
                 "No BARS given: this is a simulated market with a weak planted signal "
                 f"(seed {self.seed})."
             )
-        for line in describe_check(summary["data"]):
+        for line in (*self._notes, *describe_check(summary["data"])):
             say(line)
         say(f"Ran on {summary['hardware']}.")
         say()
+
+    def _table(self, name: str, value: Any) -> Any:
+        if not isinstance(value, str) or value.lower() in _WORDS.get(name, ()):
+            return value
+        if name in _WORDS and value.replace("_", "").isalpha() and not Path(value).exists():
+            raise InputError(f"{name} must be {', '.join(_WORDS[name])} or a file, not {value!r}.")
+        self._others.extend(list_files(value))
+        # These files come from elsewhere than the bars, so the options settle only what is unclear.
+        spelling = {key: self.reading[key] for key in vars(ReadOptions()) if key in self.reading}
+        try:
+            return read_keyed(name, value)
+        except InputError:
+            if not spelling:
+                raise
+            return read_keyed(name, value, ReadOptions(**spelling))
+
+
+def earlier_options(folder: str | None) -> dict[str, Any] | None:
+    """Those of the walk-forward or score that wrote a run folder, if it is one."""
+    if folder is None or not Path(folder, "summary.json").is_file():
+        return None
+    return run_options(read_summary(Path(folder)))

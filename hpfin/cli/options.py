@@ -19,11 +19,12 @@ def whole_numbers(text: str) -> list[int]:
 
 
 device_option = click.option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
+top_option = click.option("--top", default=10, type=click.IntRange(0), help="Names to print.")
 out_option = click.option(
     "--out", type=click.Path(path_type=Path), help="A new folder.  [default: under runs/]"
 )
 
-_READING: dict[str, dict[str, Any]] = {
+READING: dict[str, dict[str, Any]] = {
     "symbols": {"metavar": "A,B,...", "help": "Read only these symbols."},
     "start": {"metavar": "DATE", "help": "Read from this date."},
     "end": {"metavar": "DATE", "help": "Read up to and including this date."},
@@ -43,17 +44,30 @@ _READING: dict[str, dict[str, Any]] = {
 }
 
 
+def options_from(table: dict[str, dict[str, Any]]) -> Callable[[Command], Command]:
+    """An option for each name, with click's settings. ``a/no_a`` is a switch."""
+
+    def decorate(command: Command) -> Command:
+        for name, details in reversed(table.items()):
+            flags = "--" + name.replace("_", "-").replace("/", "/--")
+            command = click.option(flags, **details)(command)
+        return command
+
+    return decorate
+
+
 def bars_options(command: Command) -> Command:
     """The argument BARS, how to read it, and the seed of the market that stands in for it."""
-    command = click.option("--seed", default=0, help="Of the simulated market.")(command)
-    for name, details in reversed(_READING.items()):
-        command = click.option(f"--{name.replace('_', '-')}", **details)(command)
+    command = click.option(
+        "--seed", default=0, help="Of the simulated market, and of random models."
+    )(command)
+    command = options_from(READING)(command)
     return click.argument("sources", metavar="[BARS]...", nargs=-1)(command)
 
 
 def take_reading_options(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the reading options, and return those that were given."""
-    given = {name: options.pop(name) for name in _READING}
+    given = {name: options.pop(name) for name in READING}
     if given["separator"] == r"\t":  # a tab is hard to type in a shell
         given["separator"] = "\t"
     return {name: value for name, value in given.items() if value is not None}

@@ -1,6 +1,5 @@
 """Tables and progress on the terminal. Users' text is never markup or a control code."""
 
-import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,10 +22,6 @@ def plain(text: str) -> str:
 def say(text: str = "") -> None:
     encoding = sys.stdout.encoding or "utf-8"
     click.echo(plain(text).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def number(value: float, form: str) -> str:
-    return "n/a" if math.isnan(value) else format(value, form)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:

@@ -105,13 +105,31 @@ def write_summary(folder: Path, command: str, summary: Mapping[str, Any]) -> Non
     (folder / "summary.json").write_text(text + "\n", "utf-8", errors="backslashreplace")
 
 
-def write_scores(path: Path, scores: "pd.Series[float]") -> None:
-    """Columns date, symbol and score, a few million rows at a time."""
+def without_data(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """For a summary within another, which has the same data check."""
+    return {key: value for key, value in summary.items() if key != "data"}
+
+
+def read_summary(path: Path) -> dict[str, Any]:
+    """From the file, or from its run folder."""
+    file = path / "summary.json" if path.is_dir() else path
+    try:
+        summary = json.loads(file.read_bytes())
+        version, _ = int(summary["format_version"]), summary["command"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{file} is not the summary.json of a run ({error}).") from None
+    if version > FORMAT_VERSION:
+        raise InputError(f"{file} has the newer format {version}. Upgrade hpfin.")
+    return dict(summary)
+
+
+def write_keyed(path: Path, scores: "pd.Series[float]") -> None:
+    """Columns date, symbol and the series' name, a million rows at a time."""
     index = scores.index
     assert isinstance(index, pd.MultiIndex)
     dates, symbols = pa.array(index.levels[0]), pa.array(index.levels[1].tolist(), pa.string())
     schema = pa.schema(
-        {"date": dates.type, "symbol": symbols.type, "score": pa.float64()},
+        {"date": dates.type, "symbol": symbols.type, str(scores.name): pa.float64()},
         {"format_version": str(FORMAT_VERSION)},
     )
     with pq.ParquetWriter(path, schema, use_dictionary=["date", "symbol"]) as writer:
@@ -128,7 +146,8 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     """With its index. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     table = table.reset_index()
     for name in table.select_dtypes(["object", "string"]):
-        table[name] = table[name].str.replace(r"^(\s*[=+\-@]|[\t\r'])", r"'\1", regex=True)
+        text = table[name].astype("string")
+        table[name] = text.str.replace(r"^(\s*[=+\-@]|[\t\r'])", r"'\1", regex=True)
     table.to_csv(path, index=False, encoding="utf-8")
 
 

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -41,7 +42,7 @@ def chart(across: str, up: str, left: float = 0.8) -> tuple[Figure, Axes]:
 
 
 def legend(figure: Figure, axes: Axes) -> Figure:
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
     drawn = axes.legend(
         ncols=4, fontsize=8, frameon=False, handlelength=1.4, columnspacing=1.2, **place
     )

@@ -95,6 +95,19 @@ class Backtest:
             return self
         return run_book(replace(book, rules=replace(book.rules, stagger=True)), self._factors)
 
+    def holdings(self) -> "pd.Series[float]":
+        """The ``weights`` that are not 0, on (date, symbol)."""
+        weights = self.weights
+        places: Any = np.nonzero(weights.to_numpy())
+        levels: Any = weights.index, weights.columns
+        index = pd.MultiIndex(levels, places, names=["date", "symbol"], verify_integrity=False)
+        return pd.Series(weights.to_numpy()[places], index, name="weight")
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row a date."""
+        series = self.returns, self.turnover, self.costs, self.equity, self.benchmark
+        return pd.concat(series, axis=1)
+
     def plot(self, kind: str = "equity") -> "Figure":
         """Equity or drawdown, against the benchmark."""
         from hpfin import plots
@@ -102,7 +115,7 @@ class Backtest:
         curves = pd.DataFrame({"book": self.equity, "benchmark": (1 + self.benchmark).cumprod()})
         if one_of("kind", kind, ("equity", "drawdown")) == "equity":
             return plots.equity(curves)
-        return plots.drawdown(curves.apply(drawdowns, raw=True))  # type: ignore[call-overload]
+        return plots.drawdown(curves.apply(drawdowns, raw=True))
 
 
 def backtest(

@@ -58,7 +58,9 @@ class Book:
         targets, orders = self._plan()
         each = thread_map if len(targets.weights) > _WORTH_THREADS else map
         market, stop, nothing = self.venue.market, self.dates.stop, np.zeros((0, 0))
-        return list(each(lambda own: run_ledger(market, targets, *own, stop, nothing), orders))
+        return list(
+            each(lambda own: run_ledger(market, targets, own[0], own[1], stop, nothing), orders)
+        )
 
     def positions(self) -> Floats:
         """Dates x symbols of values at the close, summed over the tranches."""

@@ -133,13 +133,14 @@ def evaluate(
         "hardware": chosen.description,
         "data": deepcopy(bars.check),
     }
+    by_date: dict[str, Any] = {name: joined[name].unstack("horizon")[spans] for name in _MEASURES}
+    by_date |= {name: series.rename(name) for name, series in likeness.items()}
     return Evaluation(
         table=table,
-        **{name: joined[name].unstack("horizon")[spans] for name in _MEASURES},
+        **by_date,
         quantiles=means.T.set_axis(pd.RangeIndex(1, quantiles + 1, name="quantile")),
         decay=pd.DataFrame(decay, pd.MultiIndex.from_tuples(delayed, names=["horizon", "delay"])),
         by_year=joined[list(_MEASURES)].groupby(["horizon", years]).mean().dropna(how="all"),
-        **{name: series.rename(name) for name, series in likeness.items()},  # type: ignore[arg-type]
         summary=summary,
     )
 
@@ -155,15 +156,17 @@ class _CrossSections:
         slots, count = np.full(len(bars), -1), len(scored.bars)
         slots[scored.bars] = np.arange(count)
         slots[slots < 0] = np.arange(count, len(bars))
-        arrays = bars.prices["close"], bars.date_ids, bars.offsets, slots
-        *self._bars, self._slots = map(device.put, arrays)
+        self._close, self._date_ids = device.put(bars.prices["close"]), device.put(bars.date_ids)
+        self._offsets, self._slots = device.put(bars.offsets), device.put(slots)
 
     def against_returns(self, horizon: int, delay: int, quantiles: int = 0) -> pd.DataFrame:
         """As ``evaluate_dates``; with quantiles, also Pearson's ``ic``."""
         device, values, scored = self._device, self._values, self._scored
         labelled = int(scored.dates.searchsorted(self._calendar - horizon - delay))
         horizon, delay = min(horizon, self._calendar), min(delay, self._calendar)
-        returns = forward_returns(*self._bars, horizon, self._slots, delay)[: len(values)]  # type: ignore[call-arg, arg-type]
+        returns = forward_returns(
+            self._close, self._date_ids, self._offsets, horizon, self._slots, delay
+        )[: len(values)]
         table = evaluate_dates(
             device, values, returns, returns, scored.bounds, labelled, quantiles, self._ranked
         )

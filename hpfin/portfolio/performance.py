@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hpfin.errors import InputError
 from hpfin.portfolio.scored import Floats
@@ -20,7 +21,7 @@ def returns_of(equity: Floats) -> Floats:
     return np.asarray(np.divide(equity, before, out=np.ones_like(equity), where=before > 0) - 1)
 
 
-def drawdowns(equity: Floats) -> Floats:
+def drawdowns(equity: NDArray[np.floating[Any]]) -> Floats:
     return np.asarray(equity / np.maximum(np.maximum.accumulate(equity), 1.0) - 1)
 
 

@@ -33,7 +33,7 @@ class Scored:
         """From any table that ``read_table`` takes, a walk-forward, or its run folder."""
         if isinstance(scores, str | os.PathLike) and Path(scores, "scores.parquet").is_file():
             scores = Path(scores, "scores.parquet")
-        elif hasattr(type(scores), "latest"):
+        elif hasattr(type(scores), "latest"):  # a WalkForward, which is no layer below this one
             scores = scores.scores
         table = read_values("scores", scores)
         if KNOWN in table:  # a score counts from when it could be had

@@ -50,7 +50,8 @@ def html(*results: Any) -> str:
         verdict.append("The market is simulated.")
     notes = [note for part in found for note in part.notes]
     notes += ["No symbol ever delists, which may flatter the results."] * check["survivors_only"]
-    title = f"{found[0].title}: {check['symbols']:,} symbols, {check['first_date']} to {check['last_date']}"
+    span = "{symbols:,} symbols, {first_date} to {last_date}".format_map(check)
+    title = f"{found[0].title}: {span}"
     return render(title, verdict, list(dict.fromkeys(notes)), sections)
 
 

@@ -101,7 +101,7 @@ def of_sweep(found: Sweep) -> Part:
 
 def of_clusters(found: SymbolClusters) -> Part:
     summary, sizes = found.summary, found.summary["group_sizes"]
-    members = found.groups.index.groupby(found.groups.to_numpy())
+    members = found.groups.groupby(found.groups).groups
     rows = [
         (group, len(names), ", ".join(names[:_NAMES_SHOWN]) + ", …" * (len(names) > _NAMES_SHOWN))
         for group, names in sorted(members.items(), key=lambda item: -len(item[1]))

@@ -2,17 +2,30 @@
 
 from typing import Any
 
+import pandas as pd
+
 from hpfin.bars import Bars
-from hpfin.portfolio import Backtest, backtest
-from hpfin.portfolio.rules import sized_to
+from hpfin.portfolio import Backtest, read_factors
+from hpfin.portfolio.backtesting import DEFAULTS, run_book
+from hpfin.portfolio.book import Book
+from hpfin.portfolio.rules import Rules, Venue, sized_to
+from hpfin.portfolio.scored import Scored
 from hpfin.walkforward import WalkForward
 
 
-def default_backtest(run: WalkForward, bars: Bars, **settings: Any) -> Backtest | None:
+def check_backtest(bars: Bars, settings: dict[str, Any]) -> tuple[Venue, pd.DataFrame | None]:
+    """All that can be refused before the walk-forward, from arguments of ``backtest``."""
+    factors = None if settings["factors"] is None else read_factors(settings["factors"])
+    return Venue.of(bars, DEFAULTS | settings), factors
+
+
+def default_backtest(
+    run: WalkForward, venue: Venue, factors: pd.DataFrame | None
+) -> Backtest | None:
     """Sized to the universe, staggered, and rebalanced once a horizon. None if too short."""
-    if len(bars.dates) - bars.dates.get_indexer(run.by_date.index[:1])[0] < 3:
+    scored = Scored.of(run.scores, venue.bars)
+    if len(venue.bars.dates) - scored.dates[0] < 3:
         return None
-    usual = sized_to(run.by_date["symbols"]) | {"stagger": True}
-    return backtest(
-        run.scores, bars, rebalance=run.summary["settings"]["horizon"], **usual | settings
-    )
+    usual = {"stagger": True, "rebalance": run.summary["settings"]["horizon"]}
+    rules = Rules.of(DEFAULTS | usual | sized_to(run.by_date["symbols"]))
+    return run_book(Book.of(venue, scored, rules), factors)

@@ -12,7 +12,8 @@ from hpfin.cluster import KMeans, pairwise_distances
 from hpfin.device import Device
 from hpfin.models import PCA, lasso_path, logistic_path
 from hpfin.walkforward import walk_forward
-from hpfin_kernels.basis_rows import basis_rows
+from hpfin_kernels.basis_rows import basis_rows, fill_basis
+from hpfin_kernels.date_correlations import date_correlations
 from hpfin_kernels.date_sums import date_sums
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.eigen import covariance_eigen
@@ -46,10 +47,14 @@ class PanelSample:
                 self.increments, self.terms, self.increments[1], self.rows.spans, window
             )[0],
             "basis rows": self.table,
+            "basis of any bars": self.any_rows,
             "eigenvalues, single": lambda: self.eigenvalues(1),
             "eigenvalues, batched": lambda: self.eigenvalues(3),
             "scores": self.scores,
             "sums by date": self.sums,
+            "correlations by date": lambda: date_correlations(
+                self.rows.close, self.increments[1], self.rows.offsets
+            ),
             "walk-forward": self.whole_run,
             "grid, float64": partial(self.written_grid, "float64"),
             "grid, float32": partial(self.written_grid, "float32"),
@@ -75,6 +80,11 @@ class PanelSample:
     def table(self) -> Array:
         return basis_rows(self.increments, self.terms, self.increments[1], *self.placed)
 
+    def any_rows(self) -> Array:
+        out = self.device.xp.empty((len(self.placed[2]), len(self.terms)))
+        fill_basis(self.increments, self.terms, self.rows.bars[: len(out)], out)
+        return out
+
     def eigenvalues(self, count: int) -> Array:
         rows = self.device.put(np.random.default_rng(0).standard_normal((count, 200, 139)))
         return covariance_eigen(rows.mT @ rows)[0]
@@ -92,7 +102,7 @@ class PanelSample:
             column[: len(self.placed[2])] for column in self.rows.returns_and_labels(3)
         )
         legs = self.device.put(np.ones(len(self.rows.dates), dtype=np.int64))
-        return date_sums(self.scores(), labels, returns, self.device.put(self.rows.bounds), legs)
+        return date_sums(self.scores(), labels, returns, self.device.put(self.rows.bounds), legs, 3)
 
     def whole_run(self) -> Array:
         run = walk_forward(

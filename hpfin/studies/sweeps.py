@@ -95,7 +95,7 @@ def sweep(
     given, report = run.DEFAULTS | settings, run.reporter(progress)
     models = [model] if hasattr(model, "fit") else model  # a forest can be iterated over
     groups = _combinations(given, [horizon, models, components, alpha])
-    trading = backtesting.DEFAULTS | {
+    trading: dict[str, Any] = backtesting.DEFAULTS | {
         "top": None,
         "short": None,
         "rebalance": None,
@@ -213,9 +213,9 @@ def _judge(table: pd.DataFrame, best: Backtest | None) -> dict[str, Any]:
         if probability > 1 - LEVEL:
             outcome = "But its lead over the equal-weighted universe could be luck."
     verdict = (
-        f"The best of {len(table):,} has a net Sharpe ratio of {ratio:.2f}. Deflated for the number "
-        f"tried it is {ratio - hurdle * root:.2f}, and above 0 with probability {probability:.0%}. "
-        f"{outcome}"
+        f"The best of {len(table):,} has a net Sharpe ratio of {ratio:.2f}. Deflated for the "
+        f"number tried it is {ratio - hurdle * root:.2f}, and above 0 with probability "
+        f"{probability:.0%}. {outcome}"
     )
     row = int(table["sharpe"].argmax())
     figures = ratio, hurdle * root, ratio - hurdle * root, probability

@@ -50,9 +50,10 @@ def book_lines(book: Backtest) -> list[str]:
         days = ""
         if summary["settings"]["rebalance"] > 1:
             days = ", or {:+.2f} to {:+.2f} by start day".format(*summary["sharpe_range"])
-        lines[0] += (
-            f" It earned {summary['annual_return']:+.1%} a year, against the universe's "
-            f"{summary['benchmark']['annual_return']:+.1%}. Sharpe ratio {summary['sharpe']:+.2f}{days}."
+        ours, theirs = summary["annual_return"], summary["benchmark"]["annual_return"]
+        lines.append(
+            f"It earned {ours:+.1%} a year, and the universe {theirs:+.1%}. Its Sharpe ratio was "
+            f"{summary['sharpe']:+.2f}{days}."
         )
     if alpha := summary.get("factor_alpha"):
         lines.append(

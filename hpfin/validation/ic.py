@@ -1,6 +1,7 @@
 """How well scores ranked what happened next, date by date."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -64,13 +65,11 @@ def evaluate_dates(
     causes = [np.isnan(product), counts < 2, score_square == 0, label_square == 0]
     reason = np.select(causes, range(len(REASONS)), default=-1)
     rank_ic = product / np.sqrt(np.where(reason < 0, score_square * label_square, np.nan))
-    return pd.DataFrame(
-        {
-            "symbols": counts,
-            "rank_ic": np.clip(rank_ic, -1, 1),
-            "spread": spread,
-            "mse": error / counts,
-            "reason": pd.Categorical.from_codes(reason, dtype=_REASON_TYPE),
-            **{number: own - mean for number, own in enumerate(means, 1)},
-        }
-    )
+    columns: dict[str | int, Any] = {
+        "symbols": counts,
+        "rank_ic": np.clip(rank_ic, -1, 1),
+        "spread": spread,
+        "mse": error / counts,
+        "reason": pd.Categorical.from_codes(reason, dtype=_REASON_TYPE),
+    }
+    return pd.DataFrame(columns | {number: own - mean for number, own in enumerate(means, 1)})

@@ -65,18 +65,19 @@ class Fitting:
                 yield self._fit_regressors(recipe, progress)
 
     def by_date(self, scores: Array, quantiles: int = 0) -> pd.DataFrame:
-        """``evaluate_dates`` on forward returns, but for the error, which is against the label."""
+        """``evaluate_dates`` on forward returns, but for the error, which is over its ``labels``."""
         device, bars, rows = self.panel.device, self.panel.inputs.bars, self.panel.rows
         first = self._schedule.min_train
         bounds, scored = rows.bounds[first:] - rows.bounds[first], slice(*rows.bounds[[first, -1]])
         labelled = int(rows.dates[first:].searchsorted(len(bars.dates) - self._settings.horizon))
         ranks, returns = self._ranks[scored], self._returns[scored]
         table = evaluate_dates(device, scores, ranks, returns, bounds, labelled, quantiles)
+        table.insert(0, "labels", table["symbols"])
         if self.labels.values is not self._ranks:
             errors = device.get((scores - self.labels.values[scored]) ** 2)
             totals, counts = np.add.reduceat([np.nan_to_num(errors), errors >= 0], bounds[:-1], 1)
             known = (counts > 0) & (table["mse"].notna() | (self.labels.order is not None))
-            table["mse"] = totals / np.where(known, counts, np.nan)
+            table["mse"], table["labels"] = totals / np.where(known, counts, np.nan), counts
         return table.set_axis(bars.dates[rows.dates[first:]])
 
     def training_moments(self, fold: int) -> Moments:

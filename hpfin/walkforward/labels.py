@@ -50,6 +50,9 @@ class OwnLabel:
         if np.isfinite(own[codes < 0]).any():
             raise InputError("A label has no date in its column 'known'. Give one, or drop it.")
         positions = calendar_positions(bars.dates, pd.DatetimeIndex(moments))
+        # What is known on a Saturday is known before Monday, like what is known on Friday.
+        days = bars.dates.tz_localize(None).normalize()[np.minimum(positions, len(bars.dates) - 1)]
+        positions -= (days > pd.DatetimeIndex(moments).tz_localize(None)) & (positions > 0)
         known[placed.bars] = np.append(positions, -1)[codes]
         return cls(values, known)
 
@@ -72,7 +75,8 @@ class Labels:
     def when_known(cls, values: Array, rows: Rows, known: Positions, purge: int) -> "Labels":
         """``known`` has calendar positions by slot, and -1 for rows without a label."""
         dates = np.arange(len(rows.dates)).repeat(np.diff(rows.bounds))
-        counted = np.maximum(dates, rows.dates.searchsorted(known) - purge)
+        last_before = rows.dates.searchsorted(known, "right") - (known <= rows.dates[-1])
+        counted = np.maximum(dates, last_before - purge)
         order = np.flatnonzero(known >= 0)
         order = order[counted[order].argsort(kind="stable")]
         return cls(values, counted[order].searchsorted(np.arange(len(rows.bounds))), order)

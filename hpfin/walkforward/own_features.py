@@ -124,9 +124,9 @@ class OwnFeatures:
             self._by_date(matrix, bounds, note_medians)
             # A column is constant until its first value, so that filling back tells no model of it.
             fills = pd.DataFrame(medians).ffill().bfill().fillna(0.0).to_numpy()
-            for position, fill in zip(gappy, fills.T, strict=True):
-                missing = np.flatnonzero(np.isnan(matrix[position]))
-                matrix[position, missing] = fill[bounds.searchsorted(missing, "right") - 1]
+            for feature, fill in zip(gappy, fills.T, strict=True):
+                missing = np.flatnonzero(np.isnan(matrix[feature]))
+                matrix[feature, missing] = fill[bounds.searchsorted(missing, "right") - 1]
         return matrix, float(holes.sum() / matrix.size)
 
     @staticmethod

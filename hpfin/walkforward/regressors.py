@@ -58,11 +58,11 @@ class FittedRegressor:
     """Whether it is from the catalogue, and so known to predict safely on several threads."""
 
     def predict(self, panel: Panel, slots: Positions) -> Floats:
-        found = []
+        found: list[Floats] = []
         for first in range(0, len(slots), 16 * _ROWS_PER_PREDICTION):
             inputs = self.reduction.inputs(panel, slots[first:][: 16 * _ROWS_PER_PREDICTION])
             parts = np.array_split(inputs, -(-len(inputs) // _ROWS_PER_PREDICTION))
-            found += (thread_map if self.ours else map)(self.predicted, parts)  # type: ignore[operator]
+            found += (thread_map if self.ours else map)(self.predicted, parts)
         return np.concatenate(found)
 
     def predicted(self, inputs: Floats) -> Floats:

@@ -164,7 +164,7 @@ def _run(panel: Panel, settings: Settings, report: Progress) -> WalkForward:
     result = WalkForward(
         scores=pd.Series(device.get(fitted.scores), index, name="score", copy=False),
         folds=folds,
-        by_date=by_date,
+        by_date=by_date.drop(columns="labels"),
         quantiles=quantiles.set_axis(pd.RangeIndex(1, _QUANTILES + 1, name="quantile"), axis=1),
         weights=pd.DataFrame(
             weights, folds.index, None if weights is None else inputs.columns, copy=False

@@ -96,11 +96,7 @@ def score(
     chosen, calendar = device_for(device, inputs, [settings]), inputs.bars.dates
     with chosen.active():
         panel = Panel(chosen, inputs)
-        if panel.dates == 0 or panel.rows.dates[-1] < len(calendar) - 1:
-            raise InputError(
-                f"No member has features on the newest date, {spell(calendar[-1])}. Give features "
-                "up to it, or bars that end earlier."
-            )
+        _check_newest(panel)
         if refit:
             fitting = Fitting(panel, settings, ahead=True)
             fitted = next(fitting.fit([settings.recipe], lambda *_: None))
@@ -148,6 +144,20 @@ def _tables(stored: Model, refit: bool, label: Any, neutralize: Any) -> dict[str
     if (label is None) == (stored.settings["label"] == OWN):
         raise InputError("Give label= to refit a run that had labels of its own, and only then.")
     return {"neutralize": exposures} | ({} if label is None else {"label": label})
+
+
+def _check_newest(panel: Panel) -> None:
+    """Stale features would be filled like missing ones, and the ranks would quietly lack them."""
+    inputs, bars = panel.inputs, panel.inputs.bars
+    newest, date = np.flatnonzero(bars.date_ids == len(bars.dates) - 1), spell(bars.dates[-1])
+    for table in inputs.features.tables if inputs.features else ():
+        if (table.rows[newest] < 0).all():
+            raise InputError(
+                f"The feature {table.table.columns[0]!r} has no value on the newest date, {date}. "
+                "Give features up to it, or bars that end earlier."
+            )
+    if panel.dates == 0 or panel.rows.dates[-1] < len(bars.dates) - 1:
+        raise InputError(f"No member has features on the newest date, {date}. Give more history.")
 
 
 def _mismatch(name: str, wanted: list[str], found: list[str]) -> InputError:

@@ -65,7 +65,7 @@ class Model:
                 f"with a {FILE_NAME}; for one without, repeat its run with --config."
             )
         try:
-            with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+            with safe_open(path, "numpy") as file:
                 metadata = file.metadata()
                 if (version := int(metadata["format_version"])) > FORMAT_VERSION:
                     raise InputError(f"{path} has the newer format {version}. Upgrade hpfin.")

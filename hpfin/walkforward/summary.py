@@ -61,9 +61,10 @@ def _model_notes(panel: Panel, settings: Settings, folds: pd.DataFrame, ic: Mean
     notes = []
     kept, flat = folds["components"].to_numpy(), folds["nonzero"].to_numpy() == 0
     inputs, asked = panel.inputs, settings.recipe.components or 0
-    if inputs.features and len(inputs.columns) > 1 and not settings.standardize:
-        if inputs.grid or not inputs.features.normalize:
-            notes += [_UNSCALED] * (settings.recipe.is_linear or asked > 0)
+    alike = not inputs.features or (inputs.features.normalize and not inputs.grid)
+    sensitive = len(inputs.columns) > 1 and (settings.recipe.is_linear or asked)
+    if sensitive and not (alike or settings.standardize):
+        notes.append(_UNSCALED)
     if kept.min() < (asked if inputs.grid else min(asked, len(inputs.columns))):
         rank = f"{kept.min()}" if kept.min() == kept.max() else f"{kept.min()} to {kept.max()}"
         notes.append(

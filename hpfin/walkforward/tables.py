@@ -47,7 +47,7 @@ def fold_table(
             "n_train": trained[train_stop] - trained[train_start],
             "n_test": bounds[test_stop] - bounds[test_start],
             **{name: fits.get(name, np.nan) for name in _STATISTICS},
-            "test_mse": fold_mean("mse", by_date["symbols"].to_numpy()),
+            "test_mse": fold_mean("mse", by_date["labels"].to_numpy()),
             "rank_ic": fold_mean("rank_ic"),
             "spread": fold_mean("spread"),
         },

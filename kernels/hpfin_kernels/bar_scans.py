@@ -69,7 +69,7 @@ def trailing_deviations(values: Array, offsets: Array, window: int, least: int) 
     """
     out = np.empty(len(values))
     args = (values, offsets, least, out)
-    for_segments(lambda *part: _deviations_cpu(*part, np.empty((window + 1, 2)), *args), offsets)
+    for_segments(lambda a, b: _deviations_cpu(a, b, np.empty((window + 1, 2)), *args), offsets)
     return out
 
 

@@ -97,7 +97,8 @@ def _residuals_cpu(
                 for at in range(count):
                     column[at] = groups[kind, rows[at]] == level
                 kind, level = (kind + 1, 0) if level + 1 == sizes[kind] else (kind, level + 1)
-            if squares := _project_out(column, basis[:rank], groups[0], rows, sums):
+            squares = _project_out(column, basis[:rank], groups[0], rows, sums)
+            if squares > 0:
                 for at in range(count):
                     column[at] /= np.sqrt(squares)
                 rank += 1
@@ -105,4 +106,4 @@ def _residuals_cpu(
         mean = _centre(out, rows, column)
         left = _project_out(column, basis[:rank], groups[0], rows, sums)
         for at in range(count):
-            out[rows[at]] = mean + column[at] if left else mean
+            out[rows[at]] = mean + column[at] if left > 0 else mean

@@ -37,7 +37,14 @@ def test_without_input_it_runs_a_simulated_market_and_says_so(folder):
     for words in ("simulated market", "rank IC", "top minus bottom", "top on 2014-08-29", "SIM"):
         assert words in result.stdout
     (run,) = (folder / "runs").iterdir()
-    assert {file.name for file in run.iterdir()} == {"scores.parquet", "folds.csv", "summary.json"}
+    assert {file.name for file in run.iterdir()} == {
+        "scores.parquet",
+        "folds.csv",
+        "backtest.csv",
+        "model.safetensors",
+        "report.html",
+        "summary.json",
+    }
 
 
 def test_the_run_folder_holds_the_librarys_result(folder):
@@ -78,7 +85,8 @@ def test_every_setting_has_an_option_with_the_same_default():
         for name, setting in list(inspect.signature(function).parameters.items())[1:]:
             if name not in ("progress", "adjust"):
                 default = setting.default
-                assert defaults[name] == (list(default) if isinstance(default, tuple) else default)
+                given = None if defaults[name] == () else defaults[name]
+                assert given == (list(default) if isinstance(default, tuple) else default)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,11 @@
 """On the CPU these hold to the last bit."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsRegressor
 
 import hpfin
 from tests import panels
@@ -37,6 +40,63 @@ def test_the_future_changes_nothing(settings, future):
         )
         begun = int((starts <= cut).sum())
         pd.testing.assert_frame_equal(run.weights[:begun], whole.weights[:begun], check_exact=True)
+
+
+FRAME = panels.ragged(25, 130)
+OWN = panels.keyed(FRAME, 3).mask(lambda table: table > 1).reset_index()
+DELAYS = pd.to_timedelta(np.random.default_rng(0).integers(0, 20, len(OWN)), "D")
+SLOW = OWN.assign(available=OWN.date + DELAYS)[::7]
+LABEL = OWN.assign(known=OWN.date + DELAYS).drop(columns=["x1", "x2"])
+SECTORS = OWN[::11].assign(sector=np.arange(len(OWN[::11])) % 3).drop(columns=["x1", "x2"])
+FEW = {"model_params": {"n_estimators": 5}}
+TREES = pytest.mark.skipif(not find_spec("xgboost"), reason="needs the trees extra")
+OPTIONS = [
+    *({"model": name, "alpha": "auto"} for name in ("lasso", "ridge", "elastic_net")),
+    {"alpha": "auto", "window": 24, "step": 7},
+    {"components": None, "standardize": True, "alpha": 0.01},
+    {"components": None, "alpha": "auto", "features": OWN, "grid": False},
+    {"model": "random_forest", **FEW},
+    pytest.param({"model": "boosted_trees", "features": OWN, **FEW}, marks=TREES),
+    {"model": KNeighborsRegressor(), "components": None, "standardize": True},
+    {"features": OWN, "winsorize": 0.1, "normalize": "standardize"},
+    {"features": OWN, "grid": False, "normalize": "rank", "max_age": 2},
+    {"features": SLOW, "standardize": True},
+    {"label": "return", "neutralize": "volatility", "alpha": 1e-6},
+    {"label": LABEL, "window": 20},
+    {"label": LABEL, "alpha": "auto"},
+    {"label": LABEL, "neutralize": SECTORS},
+    {"label": LABEL.drop(columns="known"), "label_known": 11, "model": "random_forest", **FEW},
+]
+
+
+def without_the_future(table, cut, after, scrambled):
+    """Values that were not known by the cut become noise, or go."""
+    known = table.get("known", table.get("available", table.date))
+    if after:
+        dates = np.sort(FRAME.date.unique())
+        known = dates[np.minimum(dates.searchsorted(table.date) + after, len(dates) - 1)]
+    table, later = table.copy(), np.asarray(known > cut)
+    for name in table.select_dtypes("float"):
+        noise = np.random.default_rng(1).uniform(1, 1000, later.sum())
+        table.loc[later, name] = noise if scrambled else np.nan
+    return table if scrambled else table[table.date <= cut]
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("scrambled", [False, True])
+def test_nor_does_it_with_any_model_or_option(options, scrambled):
+    whole = hpfin.walk_forward(FRAME, device="cpu", **SMALL | options)
+    assert whole.ic.notna().any()
+    for cut in (whole.folds.test_start[1], whole.ic.index[60]):
+        tables = {
+            name: without_the_future(
+                own, cut, name == "label" and options.get("label_known"), scrambled
+            )
+            for name, own in (options | {"bars": FRAME}).items()
+            if isinstance(own, pd.DataFrame)
+        }
+        run = hpfin.walk_forward(device="cpu", **SMALL | options | tables)
+        pd.testing.assert_series_equal(run.scores[:cut], whole.scores[:cut], check_exact=True)
 
 
 def test_the_last_dates_are_scored_but_have_no_label():
