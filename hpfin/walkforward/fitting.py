@@ -65,7 +65,7 @@ class Fitting:
                 yield self._fit_regressors(recipe, progress)
 
     def by_date(self, scores: Array, quantiles: int = 0) -> pd.DataFrame:
-        """``evaluate_dates`` on forward returns, but for the error, which is over its ``labels``."""
+        """``evaluate_dates`` on forward returns; but the error is over the date's ``labels``."""
         device, bars, rows = self.panel.device, self.panel.inputs.bars, self.panel.rows
         first = self._schedule.min_train
         bounds, scored = rows.bounds[first:] - rows.bounds[first], slice(*rows.bounds[[first, -1]])

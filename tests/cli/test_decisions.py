@@ -55,14 +55,14 @@ def test_backtests_options_have_the_librarys_defaults():
 
 
 def test_a_runs_folder_can_be_scored_refitted_and_backtested():
-    settings = *OPTIONS, "--features=own.csv", "--neutralize=volatility", "--min-price=20"
+    settings = *OPTIONS, "--features=own.csv", "--neutralize=volatility", "--min-price=5"
     succeed("walkforward", "bars.parquet", *settings, "--end=2020-07-01", "--out=run")
     assert "days old" in succeed("score", "run", "--out=today")
     run = hpfin.walk_forward(
         FRAME[FRAME.date <= "2020-07-01"],
         features=OWN,
         neutralize="volatility",
-        min_price=20,
+        min_price=5,
         **SMALL,
     )
     ranks = pd.read_csv("today/ranks.csv")
