@@ -7,7 +7,7 @@ import pandas as pd
 from hpfin.cli.terminal import say, say_table
 from hpfin.io.dates import spell
 from hpfin.portfolio import Backtest
-from hpfin.studies.wording import FORMATS, book_figures, book_lines, number
+from hpfin.studies.wording import FORMATS, book_figures, book_lines, heading, number
 from hpfin.walkforward import WalkForward
 
 _MOST_FOLDS_SHOWN = 16
@@ -33,7 +33,7 @@ def say_backtest(book: Backtest) -> None:
 def say_frame(table: pd.DataFrame) -> None:
     forms = [FORMATS.get(name, "") for name in table.columns]
     rows = [list(map(number, row, forms)) for row in table.astype(object).to_numpy()]
-    say_table([name.replace("_", " ") for name in table.columns], rows)
+    say_table(list(map(heading, table.columns)), rows)
     say()
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from hpfin.device import Device
 from hpfin.errors import InputError, one_of, real_number
-from hpfin.models.components import ColumnSpace, Components
+from hpfin.models.components import ColumnSpace, Components, spectrum
 from hpfin.models.gram_problem import GramProblem
 from hpfin.models.moments import Moments
-from hpfin.models.solver import Solver
+from hpfin.models.solver import EPS, Solver, pseudo_inverse
 from hpfin_kernels.dispatch import Array, namespace
 
 MODELS = ("lasso", "ridge", "elastic_net", "ols")
@@ -96,23 +96,27 @@ class OnComponents:
 
 
 class OnColumns:
-    """By the solver that the estimators use."""
+    """By the solver that the estimators use; or without an L1 penalty, in closed form."""
 
     def __init__(self, device: Device, space: ColumnSpace, sets: Sequence[Moments]) -> None:
-        xp, self._device, self._mixing = device.xp, device, space.mixing
-        self.mean, self._scale = (
-            xp.stack([rows.mean for rows in sets]),
-            xp.stack([space.scale(rows) for rows in sets]),
-        )
-        self._sets = [self._mixed(*own) for own in zip(sets, self._scale, strict=True)]
-        self.variances = xp.stack([own.scatter.diagonal()[:-1] for own in self._sets])
-        self.label_covariances = xp.stack([own.scatter[-1, :-1] for own in self._sets])
+        xp, self._device, self._mixing, self._sets = device.xp, device, space.mixing, sets
+        self.mean = xp.stack([rows.mean for rows in sets])
+        self._scale = xp.stack([space.scale(rows) for rows in sets])
+        self._roots = xp.stack([self._root(*own) for own in zip(sets, self._scale, strict=True)])
+        self.variances = (self._roots[:, :, :-1] ** 2).sum(axis=1)
+        self.label_covariances = (self._roots[:, :, :-1] * self._roots[:, :, -1:]).sum(axis=1)
 
     def solve(self, strengths: Array, l1_share: float) -> Array:
         device, found = self._device, []
         solver = Solver(l1_share, np.ones(self._mixing.shape[1]), _TOL, _MAX_ITER)
-        for moments, own in zip(self._sets, device.get(strengths), strict=True):
-            path = solver.path(GramProblem(device, moments, intercept=True), own)
+        for number, (root, own) in enumerate(zip(self._roots, device.get(strengths), strict=True)):
+            if l1_share == 0 or not own.any():
+                found.append(
+                    _ridge(self._sets[number], self._mixing / self._scale[number], own.tolist())
+                )
+                continue
+            centred = Moments(1, device.xp.zeros(root.shape[1]), root.T @ root)
+            path = solver.path(GramProblem(device, centred, intercept=True), own)
             found.append(device.xp.concatenate([device.from_solver(p.coefs[:, 0]) for p in path]))
         return device.xp.stack(found)
 
@@ -122,17 +126,30 @@ class OnColumns:
     def on_columns(self, coefficients: Array) -> Array:
         return coefficients / self._scale[:, None]
 
-    def _mixed(self, rows: Moments, scale: Array) -> Moments:
-        """The covariance of the scaled columns and the label."""
-        xp, (basis, width) = self._device.xp, self._mixing.shape
-        mixing = xp.zeros((basis + 1, width + 1))
-        mixing[:-1, :-1], mixing[-1, -1] = self._mixing / scale, 1.0
-        # As a product of a root with itself, rounding cannot make a variance negative.
+    def _root(self, rows: Moments, scale: Array) -> Array:
+        """A few rows whose products are the covariances of the scaled columns and the label."""
+        xp = self._device.xp
         deviations = xp.sqrt(rows.scatter.diagonal() / rows.count)
         divisors = xp.where(deviations > 0, deviations, 1.0)
-        values, vectors = xp.linalg.eigh(rows.scatter / rows.count / divisors / divisors[:, None])
-        root = (vectors * xp.sqrt(xp.maximum(values, 0.0))).T * deviations @ mixing
-        return Moments(1, rows.mean @ mixing, root.T @ root)
+        values, vectors = spectrum((rows.scatter / rows.count / divisors / divisors[:, None])[None])
+        root = (vectors[0] * xp.sqrt(values)).T * deviations
+        return xp.concatenate((root[:, :-1] @ self._mixing / scale, root[:, -1:]), axis=1)
+
+
+def _ridge(rows: Moments, mixing: Array, strengths: list[float]) -> Array:
+    """On the basis, where weights v cost v' inv(mixing mixing') v, whatever the columns' units."""
+    xp, joint = namespace(mixing), rows.scatter / rows.count
+    covariance, target, metric = joint[:-1, :-1], joint[-1, :-1], xp.linalg.inv(mixing @ mixing.T)
+
+    def weights(strength: float) -> Array:
+        if strength == 0:
+            return pseudo_inverse(covariance) @ target
+        system = covariance + strength * metric
+        scale = xp.sqrt(system.diagonal())
+        system = system / scale / scale[:, None] + EPS * len(scale) * xp.eye(len(scale))
+        return xp.linalg.solve(system, target / scale) / scale
+
+    return xp.stack(list(map(weights, strengths))) @ metric @ mixing
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 COLOURS = ("#1f6fb2", "#d9730d", "#2a8f5b", "#c23b4b", "#7d5bb5", "#8c6239", "#d05fa2", "#1799a8")
 GREY = "#8a9099"
@@ -31,7 +31,7 @@ class _Shown(Figure):
         return svg(self)
 
 
-def chart(across: str, up: str, left: float = 0.8) -> tuple[Figure, Axes]:
+def chart(across: str, up: str, left: float = 0.85) -> tuple[Figure, Axes]:
     """The usual size, with labels for the two axes and room for a legend above."""
     figure, axes = new_axes(5.6, 3.0, (left, 0.5, 0.15, 0.3))
     axes.set_xlabel(across, size=9)
@@ -55,8 +55,8 @@ def zero_line(axes: Axes) -> None:
     axes.axhline(0, color=GREY, lw=0.8)
 
 
-def in_percent(axes: Axes) -> None:
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+def in_percent(axis: Axis) -> None:
+    axis.set_major_formatter(lambda value, _: f"{round(100 * value, 9) + 0.0:g}%")
 
 
 def new_axes(

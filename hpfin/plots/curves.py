@@ -36,7 +36,7 @@ def equity(curves: pd.DataFrame) -> Figure:
 
 def drawdown(curves: pd.DataFrame) -> Figure:
     figure, axes = _against_benchmark(curves, "Drawdown")
-    in_percent(axes)
+    in_percent(axes.yaxis)
     return figure
 
 

@@ -16,7 +16,7 @@ def scree(shares: "pd.Series[float]") -> Figure:
     axes.stairs(shares, edges, fill=True, color=COLOURS[0], label="each")
     axes.plot(edges[1:] - 0.5, shares.cumsum(), color=COLOURS[1], lw=1.3, label="so far")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    in_percent(axes)
+    in_percent(axes.yaxis)
     return legend(figure, axes)
 
 
@@ -54,6 +54,7 @@ def column_weights(influence: "pd.Series[float]") -> Figure:
     axes.barh(range(len(heaviest)), heaviest, color=COLOURS[0])
     axes.set_yticks(range(len(heaviest)), map(printable, heaviest.index), parse_math=False)
     axes.invert_yaxis()
+    in_percent(axes.xaxis)
     axes.grid(False)
     return figure
 
@@ -69,8 +70,7 @@ def _by_lag(table: pd.DataFrame) -> Figure:
         step = -(-len(own) // 12)
         axis.set_ticks(np.arange(len(own))[::step] + 0.5, names[own[::step]])
     axes.grid(False)
-    bar = figure.colorbar(
-        mesh, format=FuncFormatter(lambda value, _: f"{100 * value:g}%"), pad=0.02
-    )
+    bar = figure.colorbar(mesh, pad=0.02)
+    in_percent(bar.ax.yaxis)
     bar.ax.tick_params(labelsize=9)
     return figure

@@ -18,7 +18,7 @@ def quantile_returns(means: pd.DataFrame) -> Figure:
         label = f"{horizon}-date horizon"
         axes.bar(places, own.fillna(0), width, color=COLOURS[number], label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    in_percent(axes)
+    in_percent(axes.yaxis)
     zero_line(axes)
     return legend(figure, axes)
 

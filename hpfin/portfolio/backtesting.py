@@ -258,7 +258,8 @@ def _verdict(summary: dict[str, Any]) -> str:
 
 
 def _notes(summary: dict[str, Any]) -> list[str]:
-    notes = [f"{words}: {summary[key]:,}." for key, words in _EVENTS.items() if summary[key]]
+    scope = " in all tranches" * summary["settings"]["stagger"]
+    notes = [f"{words}: {summary[key]:,}{scope}." for key, words in _EVENTS.items() if summary[key]]
     if summary["total_return"] <= -1:
         notes.append("The book lost everything, and was closed.")
     if summary["settings"]["delay"] == 0:

@@ -1,7 +1,6 @@
 """What each kind of result shows."""
 
 from contextlib import suppress
-from typing import Any
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from hpfin.io.dates import spell
 from hpfin.portfolio import Backtest, Evaluation
 from hpfin.report.page import Card, Part
 from hpfin.studies.sweeps import SWEPT, Sweep
-from hpfin.studies.wording import FORMATS, book_figures, book_lines, number, signal_line
+from hpfin.studies.wording import FORMATS, book_figures, book_lines, heading, number, signal_line
 from hpfin.walkforward import WalkForward
 from hpfin.walkforward.result import ranking
 
@@ -49,7 +48,7 @@ def of_walk_forward(run: WalkForward) -> Part:
 
 def of_backtest(book: Backtest) -> Part:
     summary, figures = book.summary, book_figures(book.summary)
-    years = pd.DataFrame({"book": book.returns, "benchmark": book.benchmark}) + 1
+    years = pd.DataFrame({"book": book.returns, "universe": book.benchmark}) + 1
     yearly = (
         years.groupby(pd.DatetimeIndex(years.index).year.rename("year")).prod() - 1
     ).reset_index()
@@ -57,7 +56,7 @@ def of_backtest(book: Backtest) -> Part:
         Card("Equity", "", book.plot("equity")),
         Card("Drawdown", "", book.plot("drawdown")),
         Card("Performance", table=pd.DataFrame(figures[1:], columns=figures[0])),
-        Card("By year", table=yearly, formats={"book": "+.1%", "benchmark": "+.1%"}),
+        _table("By year", yearly),
     ]
     return Part("Backtest", book_lines(book), summary["notes"], {"Backtest": cards}, summary)
 
@@ -81,8 +80,12 @@ def of_evaluation(found: Evaluation) -> Part:
 
 
 def of_sweep(found: Sweep) -> Part:
-    summary, ranked = found.summary, found.table.sort_values("sharpe", ascending=False)
+    summary, ranked = (
+        found.summary,
+        found.table.sort_values("sharpe", ascending=False, kind="stable"),
+    )
     luck = "The dashed line is the Sharpe ratio that the best of as many useless tries would have."
+    luck += " A long-only book has the market's return on top." * (not summary["settings"]["short"])
     sections = {
         "Combinations": [
             Card("IC and net performance", luck, found.plot()),
@@ -128,8 +131,5 @@ def _ranks(latest: "pd.Series[float]", date: str) -> list[Card]:
 
 
 def _table(title: str, table: pd.DataFrame, *, wide: bool = False) -> Card:
-    def header(name: Any) -> str:
-        return str(name).replace("_", " ")
-
-    formats = {header(name): form for name, form in FORMATS.items()}
-    return Card(title, table=table.rename(columns=header), formats=formats, wide=wide)
+    formats = {heading(name): form for name, form in FORMATS.items()}
+    return Card(title, table=table.rename(columns=heading), formats=formats, wide=wide)

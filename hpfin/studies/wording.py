@@ -15,6 +15,7 @@ FORMATS = {
     **dict.fromkeys(("annual_return", "max_drawdown", "factor_alpha"), "+.1%"),
     **dict.fromkeys(("volatility", "explained_variance"), ".1%"),
     **dict.fromkeys(("n_train", "dates", "rank"), ",.0f"),
+    **dict.fromkeys(("book", "universe"), "+.1%"),
     "spread": "+.3%",
     "turnover": ".1f",
     "alpha": ".3g",
@@ -28,6 +29,11 @@ def number(value: Any, form: str) -> str:
     if not isinstance(value, int | float):
         return str(value)
     return "n/a" if math.isnan(value) else format(value, form)
+
+
+def heading(column: object) -> str:
+    words = {"ic": "IC", "mse": "MSE", "sharpe": "Sharpe", "n": "rows"}
+    return " ".join(words.get(word, word) for word in str(column).split("_"))
 
 
 def signal_line(figures: Mapping[str, Any], horizon: object) -> str:
@@ -49,7 +55,9 @@ def book_lines(book: Backtest) -> list[str]:
     if not math.isnan(summary["sharpe"]):
         days = ""
         if summary["settings"]["rebalance"] > 1:
-            days = ", or {:+.2f} to {:+.2f} by start day".format(*summary["sharpe_range"])
+            days = "; one tranche's was {:+.2f} to {:+.2f}, by start day".format(
+                *summary["sharpe_range"]
+            )
         ours, theirs = summary["annual_return"], summary["benchmark"]["annual_return"]
         lines.append(
             f"It earned {ours:+.1%} a year, and the universe {theirs:+.1%}. Its Sharpe ratio was "

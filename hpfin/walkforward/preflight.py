@@ -17,7 +17,7 @@ def device_for(name: str, inputs: Inputs, runs: Sequence[Settings]) -> Device:
     """Refuse what cannot work, and choose a device with room for the largest of the runs."""
     _check_panel(inputs)
     width, recipes = len(inputs.columns), [settings.recipe for settings in runs]
-    solved = any(recipe.is_linear and recipe.components is None for recipe in recipes)
+    solved = any(own.is_linear and not own.components and own.penalty.l1_share for own in recipes)
     if solved and width > _MOST_SOLVED_COLUMNS:
         raise InputError(
             f"components=None takes up to {_MOST_SOLVED_COLUMNS:,} columns, not {width:,}. Use "

@@ -81,6 +81,16 @@ def test_models_on_the_columns_themselves(on, model, own):
     check(run, 1e-6, features=OWN if own else GRID, **settings)
 
 
+@pytest.mark.parametrize("model", ["ridge", "ols", "lasso"])
+def test_a_market_value_beside_a_return_keeps_both(model):
+    def scores(unit):
+        settings = {"components": None, "model": model, "alpha": 1e-3}
+        features = OWN.assign(x2=unit * OWN.x2)
+        return hpfin.walk_forward(FRAME, features=features, **SMALL | settings).scores
+
+    assert_allclose(scores(1e11), scores(1e4), atol=1e-6)
+
+
 @pytest.mark.parametrize(("components", "window"), [(3, None), (3, 28), (None, None)])
 def test_alpha_is_chosen_on_purged_validation_dates(on, components, window):
     signal = OWN.assign(x4=OWN.x4 + 9 * naive.labels(FRAME, 4).reindex(OWN.index).fillna(0.5))
