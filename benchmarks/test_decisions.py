@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Lasso
 
 import hpfin
 from benchmarks.conftest import timed
@@ -114,6 +115,31 @@ def test_each_further_combination_of_a_sweep(measure, report, symbols):
     assert book.summary["sharpe"] == pytest.approx(found.table.sharpe[0])
     report("seconds for 30", seconds)
     report("time of the other 29 / their own work", (seconds - first) / own, "1.2 or less")
+
+
+def test_walk_forward_on_30_features_of_your_own(measure, report, market):
+    """Ranked on each date; the peer is pandas and scikit-learn, on views of one matrix."""
+    bars, close, scores = market
+    noise = np.random.default_rng(1).standard_normal((len(scores), 30))
+    features, symbols = pd.DataFrame(noise, scores.index).add_prefix("x"), close.shape[1]
+
+    def theirs():
+        X = np.ascontiguousarray(features.groupby("date").rank(pct=True))
+        y = (close.shift(-20) / close).rank(axis=1, pct=True).to_numpy().ravel()
+        model, found = Lasso(1e-5, precompute=True), []
+        for start in range(250 * symbols, len(X), 370 * symbols):
+            model.fit(X[: start - 20 * symbols], y[: start - 20 * symbols])
+            found.append(model.predict(X[start : start + 370 * symbols]))
+        return np.concatenate(found)
+
+    settings = {"grid": False, "normalize": "rank", "components": None, "alpha": 1e-5}
+    seconds, run = measure(
+        lambda: hpfin.walk_forward(bars, features=features, device="cpu", **settings), rounds=3
+    )
+    peer, expected = timed(theirs)
+    np.testing.assert_allclose(run.scores, expected, atol=1e-6)
+    report("seconds", seconds)
+    report("times as fast", peer / seconds, "2 or more")
 
 
 REPORT = """

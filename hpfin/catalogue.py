@@ -46,7 +46,7 @@ def check_model(model: object, params: Mapping[str, Any]) -> Any:
 
 def regressor(model: Any, params: Mapping[str, Any], rows: int, seed: int, device: Device) -> Any:
     """A new scikit-learn regressor for so many rows. What is random and has no seed gets one."""
-    made = _unfitted(model, rows)
+    made = _unfitted(model, rows if params.get("bootstrap", True) else 1)
     if isinstance(model, str):
         made.set_params(n_jobs=thread_count())
     if model == "boosted_trees":

@@ -28,13 +28,68 @@ def calendar_positions(calendar: pd.DatetimeIndex, moments: pd.DatetimeIndex) ->
     """
     ours, theirs = Stamps.of(calendar), Stamps.of(moments)
     missing, wall = theirs.wall == NO_DATE, np.maximum.accumulate(ours.wall)
-    if not (theirs.wall[~missing] % DAY).any():
-        found = np.maximum(wall.searchsorted(theirs.wall), wall.searchsorted(theirs.wall + DAY) - 1)
-    elif ours.utc is not None and theirs.utc is not None:
+    midnight, intraday = theirs.wall % DAY == 0, (np.diff(wall // DAY) == 0).any()
+    found, local = wall.searchsorted(theirs.wall), theirs.wall
+    if ours.utc is not None and theirs.utc is not None:
         found = ours.utc.searchsorted(theirs.utc)
-    else:
-        found = wall.searchsorted(theirs.wall)
-    return np.where(missing, len(calendar), found)
+        local = np.where(midnight, local, Stamps.of(moments.tz_convert(calendar.tz)).wall)
+    elif theirs.utc is not None and intraday and not midnight[~missing].all():
+        raise InputError(
+            "A table's times have a zone, and the bars' have none. Put its times in the exchange's "
+            "zone, and drop the zone."
+        )
+    # Among other times, a midnight is a time too if the market trades then.
+    plain = (local % DAY == 0) & ~missing
+    if not plain[~missing].all():
+        plain &= ~np.isin(local, wall)
+    closes = np.maximum(wall.searchsorted(local), wall.searchsorted(local + DAY) - 1)
+    return np.where(missing, len(calendar), np.where(plain, closes, found))
+
+
+def symbol_numbers(what: str, names: "pd.Index[Any]", bars: Bars) -> NDArray[np.int32]:
+    """Each name's place among the bars' symbols, or -1. A code may have lost its leading zeros."""
+    numbers = bars.symbols.get_indexer(names)
+    if (lost := (numbers < 0) & np.asarray(names.str.isdecimal(), dtype=np.bool_)).any():
+        bare = pd.Series(range(len(bars.symbols)), bars.symbols.str.lstrip("0"))
+        bare = bare[~bare.index.duplicated(keep=False) & ~bare.isin(numbers)]
+        numbers[lost] = bare.reindex(names[lost], fill_value=-1)
+    if (numbers < 0).all():
+        theirs, ours = (", ".join(map(repr, own[:3])) for own in (names, bars.symbols))
+        raise InputError(
+            f"No symbol of {what} ({theirs}) is among the bars' ({ours}). Spell them alike."
+        )
+    return numbers.astype(np.int32)
+
+
+def by_symbol(what: str, names: "pd.Index[Any]", bars: Bars) -> Positions:
+    """For each of the bars' symbols, its place among the names, or -1."""
+    rows = np.full(len(bars.symbols) + 1, -1)
+    rows[symbol_numbers(what, names, bars)] = np.arange(len(names))
+    return rows[:-1]
+
+
+def unmatched_note(what: str, rows: Positions, bars: Bars) -> list[str]:
+    """On the members to which ``as_of`` gave no row at all."""
+    matched, wanted = np.maximum.reduceat(rows, bars.offsets[:-1]) >= 0, True
+    if bars.members is not None:
+        wanted = np.logical_or.reduceat(bars.members, bars.offsets[:-1])  # type: ignore[assignment]
+    names = bars.symbols[wanted & ~matched]
+    shown = ", ".join(map(repr, names[:3])) + ", ..." * (len(names) > 3)
+    return [f"Symbols without any row of {what}: {len(names):,} ({shown})."] * (len(names) > 0)
+
+
+def usable_from(table: pd.DataFrame) -> pd.DatetimeIndex:
+    """The later of each row's own date and its ``KNOWN``.
+
+    A daily table may carry its last announcement's date forward, beside figures that are newer.
+    """
+    known, own = (pd.DatetimeIndex(x) for x in (table[KNOWN], table.index.get_level_values(0)))
+    own = (
+        own.tz_convert(known.tz)
+        if own.tz and known.tz
+        else own.tz_localize(None).tz_localize(known.tz)
+    )
+    return pd.DatetimeIndex(known.where(~(known < own), own))
 
 
 @dataclass(frozen=True)
@@ -55,7 +110,7 @@ def place(what: str, table: pd.DataFrame, bars: Bars, usable: NDArray[np.bool_])
     """Each ``usable`` row on its date's bar. One dated between two dates goes on the later."""
     index = _dated(what, table)
     days = pd.DatetimeIndex(index.levels[0])
-    dates, symbols = calendar_positions(bars.dates, days), _symbols(what, index, bars)
+    dates, symbols = _in_turn(bars, days), _symbols(what, index, bars)
     bounds = index.codes[0].searchsorted(np.arange(len(days) + 1, dtype=index.codes[0].dtype))
     found = find_bars(bars.date_ids, bars.offsets, symbols, dates, bounds, exact=True)
     kept = usable & (found >= 0)
@@ -81,27 +136,24 @@ def place(what: str, table: pd.DataFrame, bars: Bars, usable: NDArray[np.bool_])
 def as_of(what: str, table: pd.DataFrame, bars: Bars, max_age: float | None) -> Positions:
     """For each bar, its symbol's latest row that is available and at most so many dates old; or -1.
 
-    A row is available from its ``KNOWN`` date, or else its own. By default the former kind never
-    ages, and the latter counts only on its date. A table without dates holds throughout.
+    A row is available from its own date, and its ``KNOWN`` if it has one. By default such a row
+    never ages, and any other counts only on its date. A table without dates holds throughout.
     """
     owners = np.arange(len(bars.symbols), dtype=np.int32).repeat(np.diff(bars.offsets))
     if not isinstance(table.index, pd.MultiIndex):
-        rows = table.index.get_indexer(bars.symbols)
-        if (rows < 0).all():
-            raise _no_symbols(what, table.index, bars)
-        return rows[owners]
+        return by_symbol(what, table.index, bars)[owners]
     index, rows = table.index, np.arange(len(table))
     days, codes = pd.DatetimeIndex(index.levels[0]), index.codes[0]
     symbols = _symbols(what, index, bars)
     if KNOWN in table:
-        codes, days = pd.DatetimeIndex(table[KNOWN]).factorize(sort=True)  # type: ignore[assignment]
+        codes, days = usable_from(table).factorize(sort=True)  # type: ignore[assignment]
         rows = np.flatnonzero(codes >= 0)
         rows = rows[codes[rows].argsort(kind="stable")]
         # A late restatement of an old period does not displace a newer one.
         periods = pd.Series(index.codes[0][rows])
         rows = rows[periods == periods.groupby(symbols[rows]).cummax()]
         codes, symbols = codes[rows], symbols[rows]
-    dates = calendar_positions(bars.dates, days)
+    dates = _in_turn(bars, days)
     bounds = codes.searchsorted(np.arange(len(days) + 1))
     if max_age is None:
         max_age = np.inf if KNOWN in table else _own_date_only(what, dates[np.diff(bounds) > 0])
@@ -145,17 +197,12 @@ def _dated(what: str, table: pd.DataFrame) -> pd.MultiIndex:
 
 
 def _symbols(what: str, index: pd.MultiIndex, bars: Bars) -> NDArray[np.int32]:
-    numbers = bars.symbols.get_indexer(index.levels[1]).astype(np.int32)
-    if (numbers < 0).all():
-        raise _no_symbols(what, index.levels[1], bars)
-    return np.asarray(gather(numbers, index.codes[1]))
+    return np.asarray(gather(symbol_numbers(what, index.levels[1], bars), index.codes[1]))
 
 
-def _no_symbols(what: str, symbols: "pd.Index[Any]", bars: Bars) -> InputError:
-    theirs, ours = (", ".join(map(repr, names[:3])) for names in (symbols, bars.symbols))
-    return InputError(
-        f"No symbol of {what} ({theirs}) is among the bars' ({ours}). Spell them alike."
-    )
+def _in_turn(bars: Bars, days: pd.DatetimeIndex) -> Positions:
+    """A plain day sorts before that day's times, which must then wait for its close too."""
+    return np.maximum.accumulate(calendar_positions(bars.dates, days))
 
 
 def _no_match(what: str, days: pd.DatetimeIndex, bars: Bars) -> InputError:

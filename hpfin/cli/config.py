@@ -14,9 +14,15 @@ from hpfin.errors import InputError
 EARLIER_INPUTS = "hpfin.earlier_inputs"
 """The key in ``ctx.meta`` for the fingerprints of the run that is repeated."""
 
-_PATHS = {"sources", "scores", "features", "label", "neutralize", "universe", "factors"}
-_PATHS |= {"weights", "cost_bps", "borrow_bps", "delisting_return"}
-_WORDS = {"rank", "return", "volatility", "equal", "inverse_volatility"}
+WORDS = {
+    "label": ("rank", "return"),
+    "neutralize": ("volatility",),
+    "weights": ("equal", "inverse_volatility"),
+}
+"""What options take beside the name of a file."""
+TABLES = {*WORDS, "features", "scores", "cost_bps", "borrow_bps", "delisting_return"}
+
+_PATHS = {*TABLES, "sources", "universe", "factors"}
 
 
 def recorded_options(ctx: click.Context) -> dict[str, Any]:
@@ -32,7 +38,10 @@ def run_options(summary: dict[str, Any]) -> dict[str, Any]:
     universe = Path(summary["reading"].get("universe", ""))
     seed = summary["data"].get("simulated", {}).get("seed", 0)
     sources = [file for file in files if Path(file) != universe]
-    return {**summary["settings"], **summary["reading"], "sources": sources, "seed": seed}
+    settings = dict(summary["settings"])
+    if settings["purge"] == settings["horizon"]:  # then it follows any new horizon
+        del settings["purge"]
+    return {**settings, **summary["reading"], "sources": sources, "seed": seed}
 
 
 def _load(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
@@ -77,7 +86,7 @@ def _with_full_paths(options: dict[str, Any], base: Path) -> dict[str, Any]:
     def full(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return list(map(full, value))
-        if not isinstance(value, str) or value.lower() in _WORDS:
+        if not isinstance(value, str) or any(value.lower() in own for own in WORDS.values()):
             return value
         path = os.path.abspath(base / os.path.expanduser(value))
         return path if os.path.exists(path) or glob.glob(path) else value

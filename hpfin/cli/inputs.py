@@ -7,20 +7,13 @@ from typing import Any
 import click
 
 from hpfin.bars import Bars, describe_check, read_bars, read_keyed, restrict, simulate_market
-from hpfin.cli.config import EARLIER_INPUTS, recorded_options, run_options
+from hpfin.cli.config import EARLIER_INPUTS, TABLES, WORDS, recorded_options, run_options
 from hpfin.cli.options import READING, take_reading_options
 from hpfin.cli.terminal import say
 from hpfin.errors import InputError
 from hpfin.io import ReadOptions
 from hpfin.io.runs import fingerprints, read_summary
 from hpfin.io.sources import list_files
-
-_WORDS = {
-    "label": ("rank", "return"),
-    "neutralize": ("volatility",),
-    "weights": ("equal", "inverse_volatility"),
-}
-_TABLES = (*_WORDS, "features", "scores", "cost_bps", "borrow_bps", "delisting_return")
 
 
 @dataclass(frozen=True)
@@ -52,7 +45,7 @@ class GivenFiles:
     def with_tables(self, options: dict[str, Any]) -> dict[str, Any]:
         """The options as the library takes them, with the files that they name read."""
         found = dict(options)
-        for name in options.keys() & _TABLES:
+        for name in options.keys() & TABLES:
             if isinstance(value := options[name], list | tuple):
                 found[name] = [self._table(name, own) for own in value] or None
             else:
@@ -88,10 +81,10 @@ class GivenFiles:
         say()
 
     def _table(self, name: str, value: Any) -> Any:
-        if not isinstance(value, str) or value.lower() in _WORDS.get(name, ()):
+        if not isinstance(value, str) or value.lower() in WORDS.get(name, ()):
             return value
-        if name in _WORDS and value.replace("_", "").isalpha() and not Path(value).exists():
-            raise InputError(f"{name} must be {', '.join(_WORDS[name])} or a file, not {value!r}.")
+        if name in WORDS and value.replace("_", "").isalpha() and not Path(value).exists():
+            raise InputError(f"{name} must be {', '.join(WORDS[name])} or a file, not {value!r}.")
         self._others.extend(list_files(value))
         # These files come from elsewhere than the bars, so the options settle only what is unclear.
         spelling = {key: self.reading[key] for key in vars(ReadOptions()) if key in self.reading}

@@ -29,7 +29,7 @@ def sweep(out: Path | None, **options: Any) -> None:
     from hpfin.cli.display import say_frame, say_lines, say_written
     from hpfin.cli.inputs import GivenFiles
     from hpfin.io import runs
-    from hpfin.portfolio.backtesting import describe_rules
+    from hpfin.portfolio.wording import describe_rules
     from hpfin.studies.sweeps import SWEPT
 
     given, out = GivenFiles.take(options), out or runs.default_folder("sweep")

@@ -1,7 +1,5 @@
 """``backtest``: what scores earn after delay and costs."""
 
-import math
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -27,16 +25,11 @@ from hpfin.portfolio.performance import (
 )
 from hpfin.portfolio.rules import Rules, Venue
 from hpfin.portfolio.scored import Floats, Scored
-from hpfin.validation import LEVEL, overlap_t_test
+from hpfin.portfolio.wording import EVENTS, book_notes, book_verdict
+from hpfin.validation import overlap_t_test
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_EVENTS = {
-    "frozen_holdings": "Holdings that could not be traded at a rebalance, and were kept",
-    "unfilled_orders": "Orders that could not be filled, and were left in cash",
-    "delistings": "Holdings closed after their last bar",
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +76,7 @@ class Backtest:
         """Dates x symbols, at each close and after its trades. It is made when first read."""
         book, symbols = self._book, self._book.venue.bars.symbols
         choose_device("cpu", lambda _: 8 * book.dates.stop * len(symbols), "Use fewer dates")
-        positions, equity = book.positions(), book.tranches * self.equity.to_numpy()
+        positions, equity = book.positions(), self.equity.to_numpy()
         positions /= np.where(equity > 0, equity, np.inf)[:, None]
         return pd.DataFrame(positions, self.equity.index, symbols, copy=False)
 
@@ -174,16 +167,31 @@ DEFAULTS: dict[str, Any] = dict(backtest.__kwdefaults__ or {})
 
 
 def run_book(book: Book, factors: pd.DataFrame | None) -> Backtest:
-    venue, span, accounts = book.venue, slice(book.dates.start, book.dates.stop), book.accounts()
-    equities, before, traded, paid = (
-        np.stack([getattr(own, name)[span] for own in accounts])
-        for name in ("equity", "before", "traded", "paid")
+    venue, yearly, span = (
+        book.venue,
+        book.venue.dates_a_year,
+        slice(book.dates.start, book.dates.stop),
     )
-    equity, yearly = equities.mean(axis=0), venue.dates_a_year
-    benchmark = np.append(0.0, venue.benchmark[span][1:])
+    totals, events, sharpes = np.zeros((5, len(book.dates))), np.zeros(3, dtype=np.int64), []
+    market = np.cumprod(np.append(1.0, 1 + venue.benchmark[span][1:]))
+    for (trades, _), tranche in zip(book.orders, book.accounts(), strict=True):
+        equity, before, start = tranche.equity[span], tranche.before[span], trades[0] - span.start
+        totals[:4] += (
+            equity,
+            np.where(before > 0, before, equity),
+            tranche.traded[span],
+            tranche.paid[span],
+        )
+        # Its share of the benchmark waits in cash as long as it does.
+        totals[4, :start] += 1.0
+        totals[4, start:] += market[start:] / (market[start] or 1.0)
+        events += tranche.events
+        sharpes.append(sharpe(returns_of(equity[start:]), yearly))
+    equity, before, traded, paid, market = totals / len(book.orders)
+    benchmark = returns_of(market)
     series = {
         "returns": returns_of(equity),
-        "turnover": _share(traded, np.where(before > 0, before, equities).mean(axis=0)),
+        "turnover": _share(traded, before),
         "costs": _share(paid, np.append(1.0, equity[:-1])),
         "equity": equity,
         "benchmark": benchmark,
@@ -191,8 +199,6 @@ def run_book(book: Book, factors: pd.DataFrame | None) -> Backtest:
     returns, dates = series["returns"], venue.bars.dates[span].rename("date")
     own, active = (overlap_t_test(one, 1) for one in (returns, returns - benchmark))
     against = regression(returns, benchmark[:, None], yearly)
-    sharpes = [sharpe(one[start:], yearly) for start, one in enumerate(returns_of(equities))]
-    events = np.sum([own.events for own in accounts], axis=0).tolist()
     summary = {
         "start": spell(dates[0]),
         "end": spell(dates[-1]),
@@ -206,8 +212,9 @@ def run_book(book: Book, factors: pd.DataFrame | None) -> Backtest:
         **against,
         "turnover": float(series["turnover"].mean()) * yearly,
         "costs": float(series["costs"].mean()) * yearly,
+        "tranches": len(sharpes),
         "sharpe_range": [float(pick.reduce(sharpes)) for pick in (np.fmin, np.fmax)],
-        **dict(zip(_EVENTS, events, strict=True)),
+        **dict(zip(EVENTS, events.tolist(), strict=True)),
         "benchmark": performance(benchmark, yearly),
         "dates_a_year": yearly,
         "settings": asdict(book.rules) | venue.settings,
@@ -216,54 +223,9 @@ def run_book(book: Book, factors: pd.DataFrame | None) -> Backtest:
     labelled = {name: pd.Series(values, dates, name=name) for name, values in series.items()}
     if factors is not None:
         summary["factor_alpha"] = factor_alpha(labelled["returns"], factors, not book.rules.short)
-    summary |= {"verdict": _verdict(summary), "notes": book.scored.notes + _notes(summary)}
+    summary |= {"verdict": book_verdict(summary), "notes": book_notes(book, summary)}
     return Backtest(**labelled, summary=summary, _book=book, _factors=factors)
 
 
-def describe_rules(settings: Mapping[str, Any]) -> str:
-    """In one sentence."""
-    top, cost, delay = settings["top"], settings["cost_bps"], settings["delay"]
-    names = f"{100 * top:g}%" if top < 1 else f"{top:,}"
-    legs = f"Long the top {names}" + f", short the bottom {names}" * settings["short"]
-    sizes = {"equal": "equal", "inverse_volatility": "inverse-volatility"}
-    when = f"{delay} date{'s' * (delay > 1)} after the score" if delay else "that the score uses"
-    return (
-        f"{legs}, in {sizes.get(settings['weights'], 'supplied')} weights; rebalanced every "
-        f"{settings['rebalance']:,} dates{' in staggered tranches' * settings['stagger']}, at the "
-        f"{settings['trade_at']} {when}; costs of "
-        f"{'each name' if isinstance(cost, str) else f'{cost:g} bp'}."
-    )
-
-
 def _share(amounts: Floats, equity: Floats) -> Floats:
-    return np.asarray(amounts.mean(axis=0) / np.where(equity > 0, equity, np.inf))
-
-
-def _verdict(summary: dict[str, Any]) -> str:
-    """A long-only book earns the market's return too, so it is judged against the benchmark."""
-    if summary["turnover"] == 0:
-        return "The book never held a position."
-    short = summary["settings"]["short"]
-    t, p = (summary[f"{'return' if short else 'active'}_{name}"] for name in "tp")
-    if math.isnan(p):
-        return "There are too few dates, or too little variation, to test the backtest."
-    if short:
-        outcome = "made money" if t > 0 else "lost money"
-        outcome = f"{outcome} significantly" if p < LEVEL else "made no significant profit"
-    else:
-        outcome = "beat" if t > 0 else "trailed"
-        outcome = f"significantly {outcome}" if p < LEVEL else "did not differ significantly from"
-        outcome += " the equal-weighted universe"
-    return f"After costs, the book {outcome} (t {t:+.2f})."
-
-
-def _notes(summary: dict[str, Any]) -> list[str]:
-    scope = " in all tranches" * summary["settings"]["stagger"]
-    notes = [f"{words}: {summary[key]:,}{scope}." for key, words in _EVENTS.items() if summary[key]]
-    if summary["total_return"] <= -1:
-        notes.append("The book lost everything, and was closed.")
-    if summary["settings"]["delay"] == 0:
-        notes.append(
-            "With no delay, trades are at the very close that the score was computed from."
-        )
-    return notes
+    return np.asarray(amounts / np.where(equity > 0, equity, np.inf))

@@ -1,5 +1,6 @@
 """Scores and rules to a book's accounts, a tranche at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from hpfin.bars.panel import first_bars
 from hpfin.errors import InputError
 from hpfin.portfolio.rules import Rules, Venue
 from hpfin.portfolio.scored import Floats, Scored
+from hpfin.validation import spacing
 from hpfin_kernels.layout import gather
 from hpfin_kernels.ledger import Accounts, Targets, run_ledger
 from hpfin_kernels.legs import leg_weights
@@ -46,40 +48,63 @@ class Book:
     def dates(self) -> range:
         """From the first trade, until the last scores have been held for one period."""
         first, last = (int(date) + self.rules.delay for date in self.scored.dates[[0, -1]])
-        held = max(self.rules.rebalance, self.scored.spacing)
+        held = max(self.rules.rebalance, self.spacing)
         return range(first, min(last + held + 1, len(self.venue.bars.dates)))
 
-    @property
-    def tranches(self) -> int:
-        """No more than can start."""
-        return min(self.rules.rebalance, len(self.dates)) if self.rules.stagger else 1
+    @cached_property
+    def spacing(self) -> int:
+        return spacing(self.scored.dates)
 
-    def accounts(self) -> list[Accounts]:
+    @cached_property
+    def orders(self) -> list[tuple[Positions, Positions]]:
+        """For each tranche that can start: the dates of its trades, and of which scored dates."""
+        scored, rules = self.scored, self.rules
+        if self.spacing > 1:  # a fixed grid would drift against the scores, and trade them late
+            trades = scored.dates + rules.delay
+            chances = np.flatnonzero(trades < self.dates.stop)
+            step = min(self.stride, len(chances))
+            return [
+                (trades[chances[n::step]], chances[n::step].copy())
+                for n in range(step if rules.stagger else 1)
+            ]
+        step, orders = min(rules.rebalance, len(self.dates)), []
+        for start in self.dates[: step if rules.stagger else 1]:
+            dates = np.arange(start, self.dates.stop, step)
+            signals = scored.dates.searchsorted(dates - rules.delay, "right") - 1
+            news = np.diff(signals, prepend=-1) > 0  # without newer scores, the book is held
+            orders.append((dates[news], signals[news]))
+        return orders
+
+    @property
+    def stride(self) -> int:
+        """Scored dates from one rebalance to the next."""
+        return max(1, round(self.rules.rebalance / self.spacing))
+
+    def accounts(self) -> Iterator[Accounts]:
+        """Lazily, since there may be hundreds of tranches."""
         targets, orders = self._plan()
-        each = thread_map if len(targets.weights) > _WORTH_THREADS else map
         market, stop, nothing = self.venue.market, self.dates.stop, np.zeros((0, 0))
-        return list(
-            each(lambda own: run_ledger(market, targets, own[0], own[1], stop, nothing), orders)
+
+        def run(own: tuple[Positions, Positions]) -> Accounts:
+            return run_ledger(market, targets, *own, stop, nothing)
+
+        return (
+            thread_map(run, orders) if len(targets.weights) > _WORTH_THREADS else map(run, orders)
         )
 
     def positions(self) -> Floats:
-        """Dates x symbols of values at the close, summed over the tranches."""
+        """Dates x symbols of values at the close, averaged over the tranches."""
         (targets, orders), market = self._plan(), self.venue.market
         positions = np.zeros((self.dates.stop, len(market.cost)))
         for own, accounts in zip(orders, self.accounts(), strict=True):
             alive = int(np.count_nonzero(accounts.equity))
             run_ledger(market, targets, *own, alive, positions)
+        positions /= len(orders)
         return positions[self.dates.start :]
 
     def _plan(self) -> tuple[Targets, list[tuple[Positions, Positions]]]:
-        """The targets that are used; and for each tranche, when it trades to which."""
-        scored, rules, orders = self.scored, self.rules, []
-        step = min(rules.rebalance, len(self.dates))
-        for start in self.dates[: self.tranches]:
-            dates = np.arange(start, self.dates.stop, step)
-            signals = scored.dates.searchsorted(dates - rules.delay, "right") - 1
-            news = np.diff(signals, prepend=-1) > 0  # without newer scores, the book is held
-            orders.append((dates[news], signals[news]))
+        """The targets that are used, and the orders as they number those."""
+        scored, rules, orders = self.scored, self.rules, self.orders
         used = np.unique(np.concatenate([signals for _, signals in orders]))
         if 2 * len(used) < len(scored.dates):
             counts = np.zeros(len(scored.dates), dtype=np.int64)

@@ -13,7 +13,7 @@ from hpfin.device import Device, choose_device
 from hpfin.errors import listed, one_of, real_number, whole_number
 from hpfin.io import Source
 from hpfin.portfolio.scored import Floats, Scored
-from hpfin.validation import MeanTest, evaluate_dates, overlap_t_test, verdict
+from hpfin.validation import MeanTest, evaluate_dates, overlap, overlap_t_test, suspicion, verdict
 from hpfin_kernels.date_correlations import date_correlations
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.layout import gather
@@ -112,8 +112,7 @@ def evaluate(
         }
 
     def tests(table: pd.DataFrame, span: int, names: Iterable[str]) -> dict[str, MeanTest]:
-        overlap = -(-span // scored.spacing)
-        return {name: overlap_t_test(table[name], overlap) for name in names}
+        return {name: overlap_t_test(table[name], overlap(span, scored.dates)) for name in names}
 
     tested = {span: tests(table, span, _MEASURES) for span, table in own.items()}
     table = pd.DataFrame(map(_columns, tested.values()), pd.Index(spans, name="horizon"))
@@ -126,7 +125,7 @@ def evaluate(
         "horizons": {str(span): row.to_dict() for span, row in table.iterrows()},
         **{name: float(series.mean()) for name, series in likeness.items()},
         "verdicts": {str(span): verdict(t["rank_ic"], t["spread"]) for span, t in tested.items()},
-        "notes": scored.notes,
+        "notes": scored.notes + suspicion(table["rank_ic"].abs().max()),
         "scores": len(scored.values),
         "settings": {"horizons": spans, "quantiles": int(quantiles), "delays": waits},
         "device": chosen.name,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hpfin.bars import Bars, as_of, read_values, trailing_volatility
+from hpfin.bars.joins import by_symbol, unmatched_note
 from hpfin.errors import InputError, flag, one_of, real_number, whole_number
 from hpfin.io.dates import DAY, Stamps
 from hpfin.portfolio.scored import Floats
@@ -71,6 +72,7 @@ class Venue:
     benchmark: Floats
     """By date."""
     settings: dict[str, Any]
+    notes: list[str]
 
     @classmethod
     def of(cls, bars: Bars, given: Mapping[str, Any]) -> "Venue":
@@ -93,7 +95,7 @@ class Venue:
                 settings[name] if flat else _by_name(name, given[name], bars, default, least, most)
             )
             rates.append(np.full(len(bars.symbols), own))
-        settings["weights"], sizes = _sizes(given["weights"], bars)
+        settings["weights"], sizes, notes = _sizes(given["weights"], bars)
 
         nothing, close, stamps = (
             np.zeros(0, dtype=np.bool_),
@@ -117,7 +119,7 @@ class Venue:
         benchmark = equal_weighted_returns(
             close, bars.date_ids, bars.offsets, members, rates[2], len(bars.dates)
         )
-        return cls(bars, market, sizes, benchmark, settings)
+        return cls(bars, market, sizes, benchmark, settings, notes)
 
     @property
     def dates_a_year(self) -> float:
@@ -130,8 +132,8 @@ def _by_name(
     table = read_values(name, source)["value"]
     if isinstance(table.index, pd.MultiIndex):
         raise InputError(f"{name} must be one number, or one for each symbol, without dates.")
-    values = table.reindex(bars.symbols)
-    if (lacking := values.isna()).any() and (default is None or lacking.all()):
+    values = pd.Series(np.append(table, np.nan)[by_symbol(name, table.index, bars)])
+    if (lacking := values.isna()).any() and default is None:
         shown = ", ".join(map(repr, bars.symbols[lacking.to_numpy()][:3]))
         raise InputError(f"{name} has no value for {lacking.sum():,} symbols, such as {shown}.")
     for extreme in (values.min(), values.max()):
@@ -139,11 +141,12 @@ def _by_name(
     return values.fillna(default or 0.0).to_numpy()
 
 
-def _sizes(weights: Any, bars: Bars) -> tuple[str, Floats | None]:
+def _sizes(weights: Any, bars: Bars) -> tuple[str, Floats | None, list[str]]:
     if isinstance(weights, str) and weights.replace("_", "").isalpha():
         if (name := one_of("weights, if not a table,", weights, _WEIGHTS)) == "equal":
-            return name, None
+            return name, None, []
         with np.errstate(divide="ignore"):
-            return name, 1 / trailing_volatility(bars)
+            return name, 1 / trailing_volatility(bars), []
     table = read_values("weights", weights)
-    return _BY_NAME, np.append(table["value"], np.nan)[as_of("weights", table, bars, np.inf)]
+    rows = as_of("weights", table, bars, np.inf)
+    return _BY_NAME, np.append(table["value"], np.nan)[rows], unmatched_note("weights", rows, bars)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpfin.bars import KNOWN, Bars, place, read_values
-from hpfin.bars.joins import Positions
+from hpfin.bars.joins import Positions, usable_from
 from hpfin.io import Stamps
 from hpfin.io.dates import DAY
 
@@ -37,7 +37,7 @@ class Scored:
             scores = scores.scores
         table = read_values("scores", scores)
         if KNOWN in table:  # a score counts from when it could be had
-            keys = [table[KNOWN], table.index.get_level_values("symbol")]
+            keys = [usable_from(table), table.index.get_level_values("symbol")]
             table = read_values("scores", table["value"].groupby(keys).last())
         values = table["value"].to_numpy()
         finite, notes = np.isfinite(values), []
@@ -51,11 +51,6 @@ class Scored:
             notes += [f"Dates of scores that count from the next bar: {moved:,}."] * bool(moved)
         own = np.ascontiguousarray(values[placed.rows])
         return cls(own, placed.bars, placed.symbols, placed.dates, placed.bounds, notes)
-
-    @property
-    def spacing(self) -> int:
-        """The usual number of calendar dates from one scored date to the next."""
-        return int(np.median(np.diff(self.dates))) if len(self.dates) > 1 else 1
 
     def take(self, rows: Positions) -> "Scored":
         """Some rows, in order."""

@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from hpfin.bars import Bars
+from hpfin.catalogue import LINEAR
 from hpfin.errors import InputError, listed
 from hpfin.io import Source
 from hpfin.portfolio import Backtest, backtesting, read_factors
 from hpfin.portfolio.book import Book
 from hpfin.portfolio.rules import Rules, Venue, sized_to
 from hpfin.portfolio.scored import Scored
-from hpfin.validation import LEVEL, deflate, overlap_t_test
+from hpfin.validation import LEVEL, deflate, overlap, overlap_t_test, suspicion
 from hpfin.walkforward import Progress, run
 from hpfin.walkforward.fitting import Fitting
 from hpfin.walkforward.inputs import Inputs
@@ -136,7 +137,8 @@ def sweep(
     used = tested.summary["settings"] | {"rebalance": trading["rebalance"]}
     summary = {
         "combinations": len(table),
-        **_judge(table, best),
+        **(judged := _judge(table, best)),
+        "notes": inputs.notes() + judged["notes"] + suspicion(table["rank_ic"].max()),
         "settings": fixed | used | swept,
         "device": chosen.name,
         "hardware": chosen.description,
@@ -157,7 +159,7 @@ def _combinations(given: dict[str, Any], values: list[Any]) -> list[list[Setting
         own = given | dict(zip(SWEPT, combination, strict=True))
         if not _is_penalised(own["model"]):
             own["alpha"] = run.DEFAULTS["alpha"]
-        elif not all(map(_is_penalised, lists[1])):
+        if _is_linear(own["model"]) and not all(map(_is_linear, lists[1])):
             own["model_params"] = None
         settings = Settings.of(own)
         recipe = settings.recipe
@@ -167,8 +169,12 @@ def _combinations(given: dict[str, Any], values: list[Any]) -> list[list[Setting
     return [list(group.values()) for group in groups.values()]
 
 
+def _is_linear(model: object) -> bool:
+    return isinstance(model, str) and model.strip().lower() in LINEAR
+
+
 def _is_penalised(model: object) -> bool:
-    return isinstance(model, str) and model.strip().lower() in ("lasso", "ridge", "elastic_net")
+    return _is_linear(model) and str(model).strip().lower() != "ols"
 
 
 def _rules(trading: dict[str, Any], horizon: int, counts: Any) -> Rules:
@@ -185,13 +191,13 @@ def _tried(
     slots, bounds = slice(*rows.bounds[[first, -1]]), rows.bounds[first:] - rows.bounds[first]
     places = device.get(rows.bars[slots]), device.get(rows.symbol_ids[slots])
     layout = Scored(np.zeros(0), *places, rows.dates[first:], bounds)
-    rules = _rules(trading, horizon, np.diff(bounds))
+    rules, span = _rules(trading, horizon, np.diff(bounds)), overlap(horizon, layout.dates)
     for fitted in fitting.fit([own.recipe for own in group], lambda *_: None):
         arguments, by_date = fitted.recipe.as_arguments(), fitting.by_date(fitted.scores)
         row = {"horizon": horizon} | {name: arguments[name] for name in SWEPT[1:]}
         row["alpha"] = row["alpha"] if _is_penalised(fitted.recipe.model) else None
         for name in ("rank_ic", "spread"):
-            row[name], row[f"{name}_t"], *_ = overlap_t_test(by_date[name], horizon)
+            row[name], row[f"{name}_t"], *_ = overlap_t_test(by_date[name], span)
         yield row, Book.of(venue, replace(layout, values=device.get(fitted.scores)), rules)
 
 

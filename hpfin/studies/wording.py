@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hpfin.portfolio import Backtest
-from hpfin.portfolio.backtesting import describe_rules
+from hpfin.portfolio.wording import describe_rules
 
 FORMATS = {
     **dict.fromkeys(("ic", "rank_ic"), "+.4f"),
@@ -54,7 +54,7 @@ def book_lines(book: Backtest) -> list[str]:
     lines = [summary["verdict"]]
     if not math.isnan(summary["sharpe"]):
         days = ""
-        if summary["settings"]["rebalance"] > 1:
+        if summary["tranches"] > 1:
             days = "; one tranche's was {:+.2f} to {:+.2f}, by start day".format(
                 *summary["sharpe_range"]
             )
@@ -68,7 +68,7 @@ def book_lines(book: Backtest) -> list[str]:
             f"Alpha against {', '.join(alpha['betas'])}: {alpha['alpha']:+.1%} a year "
             f"(t {number(alpha['alpha_t'], '+.2f')})."
         )
-    if book.staggered is not book and summary["settings"]["rebalance"] > 1:
+    if book.staggered is not book and summary["tranches"] > 1:
         lines.append("That is for all start days together; the tables are for the first alone.")
     return [*lines, describe_rules(book.summary["settings"])]
 

@@ -3,7 +3,15 @@
 from hpfin.validation.deflation import deflate
 from hpfin.validation.folds import Fold, Schedule
 from hpfin.validation.ic import evaluate_dates
-from hpfin.validation.significance import LEVEL, MeanTest, overlap_t_test, verdict
+from hpfin.validation.significance import (
+    LEVEL,
+    MeanTest,
+    overlap,
+    overlap_t_test,
+    spacing,
+    suspicion,
+    verdict,
+)
 from hpfin.validation.splitter import PurgedWalkForward
 
 __all__ = [
@@ -14,6 +22,9 @@ __all__ = [
     "Schedule",
     "deflate",
     "evaluate_dates",
+    "overlap",
     "overlap_t_test",
+    "spacing",
+    "suspicion",
     "verdict",
 ]

@@ -28,14 +28,26 @@ class Schedule:
 
     @classmethod
     def of(
-        cls, horizon: int, min_train: object, step: object, purge: object, window: object
+        cls,
+        horizon: int,
+        min_train: object,
+        step: object,
+        purge: object,
+        window: object,
+        *,
+        sparse: bool = False,
     ) -> "Schedule":
-        """Check a user's settings, for labels that span ``horizon`` dates."""
+        """Check a user's settings, for labels that span ``horizon`` dates.
+
+        Rows that may be ``sparse`` on the calendar can purge that many in fewer dates of their own.
+        """
         leak = " (below the horizon, training labels would overlap the test dates)"
         gap = horizon if purge is None else whole_number("purge", purge, horizon, leak)
         empty = f" (the last {gap} of those dates are purged, and some must be left to train on)"
         return cls(
-            whole_number("min_train", min_train, gap + 1, empty),
+            whole_number("min_train", min_train, 1)
+            if sparse
+            else whole_number("min_train", min_train, gap + 1, empty),
             whole_number("step", step, 1),
             gap,
             None if window is None else whole_number("window", window, 1),

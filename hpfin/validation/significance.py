@@ -11,6 +11,8 @@ from scipy.special import stdtr
 LEVEL = 0.05
 """A p-value below this is called significant."""
 
+_SUSPICIOUS_IC = 0.15
+
 
 class MeanTest(NamedTuple):
     mean: float
@@ -38,6 +40,26 @@ def overlap_t_test(series: ArrayLike, horizon: int) -> MeanTest:
     variance = float(np.mean(dct(values - mean, norm="ortho")[1 : cosines + 1] ** 2))
     t = mean / math.sqrt(variance / count) if variance else math.nan
     return MeanTest(mean, t, 2 * float(stdtr(cosines, -abs(t))), cosines)
+
+
+def spacing(dates: ArrayLike) -> int:
+    """The usual step between calendar positions."""
+    steps = np.diff(dates)
+    return int(np.median(steps)) if len(steps) else 1
+
+
+def overlap(horizon: int, dates: ArrayLike) -> int:
+    """How many of the terms on these calendar positions a horizon spans."""
+    return -(-horizon // spacing(dates))
+
+
+def suspicion(ic: float) -> list[str]:
+    """A note, if the mean rank IC is too good to be true."""
+    note = (
+        f"A mean rank IC above {_SUSPICIOUS_IC} is rare in real markets: check the prices for "
+        "stale or back-filled values, and your own tables for later knowledge."
+    )
+    return [note] * (ic > _SUSPICIOUS_IC)
 
 
 def verdict(ic: MeanTest, spread: MeanTest) -> str:

@@ -33,6 +33,14 @@ class Exposures:
         names = [str(name) for own in self.tables for name in own.table.columns]
         return [VOLATILITY] * self.volatility + names
 
+    def describe(self) -> str:
+        """Since a code that was taken for a quantity would neutralise next to nothing."""
+        kinds = [VOLATILITY] * self.volatility
+        for name, values in (column for own in self.tables for column in own.table.items()):
+            kind = f"{values.nunique():,} categories" if values.dtype == "category" else "a number"
+            kinds.append(f"{name} ({kind})")
+        return f"Neutral to {', '.join(kinds[:10])}{', ...' * (len(kinds) > 10)}."
+
     def on(self, bars: Bars, chosen: Positions, bounds: Positions) -> "Neutralizer":
         """For the ``chosen`` bars, which are in dates at ``bounds``."""
         columns = [own for table in self.tables for own in table.values(chosen).values()]

@@ -10,8 +10,9 @@ import pandas as pd
 from hpfin.io.dates import spell
 from hpfin.models import Moments
 from hpfin.models.predictors import Predictor, linear_predictor
-from hpfin.validation import evaluate_dates
+from hpfin.validation import Schedule, evaluate_dates
 from hpfin.walkforward.engine import FoldModels, TrainingSet, fit_linear, training_sets
+from hpfin.walkforward.labels import Labels, OwnLabel
 from hpfin.walkforward.panel import Panel
 from hpfin.walkforward.regressors import FittedRegressor, Reduction, fit_regressor
 from hpfin.walkforward.settings import Recipe, Settings
@@ -35,16 +36,29 @@ class Fitting:
     """
 
     def __init__(self, panel: Panel, settings: Settings, *, ahead: bool = False) -> None:
-        self.panel, self._settings, self._dates = panel, settings, panel.dates + ahead
-        self._schedule = settings.schedule
-        if ahead:
-            start = max(panel.dates, self._schedule.purge + 1)
-            self._schedule = replace(self._schedule, min_train=start)
-        self.folds = self._schedule.folds(self._dates)
+        self.panel, self._settings, self._scoring = panel, settings, not ahead
+        settings.schedule.folds(panel.dates + ahead)  # refuses too short a history at once
+        self._schedule = _in_row_dates(settings.schedule, panel)
         self._space = panel.column_space(standardize=settings.standardize)
         self._returns, self._ranks = panel.rows.returns_and_labels(settings.horizon)
-        self.labels = panel.labels(self._returns, self._ranks, self._schedule.purge)
-        self._scoring = not ahead
+        values, known = panel.labels(self._returns, self._ranks)
+        rows, calendar, self._dates = panel.rows, len(panel.inputs.bars.dates), panel.dates
+        if ahead:
+            stop = int(rows.dates.searchsorted(calendar - settings.horizon))
+            if known is not None:
+                known = np.where((known >= 0) & (known < calendar), 0, -1)
+                stop = int(
+                    rows.bounds.searchsorted(np.flatnonzero(known == 0).max(initial=0), "right")
+                )
+            self._schedule = replace(self._schedule, min_train=stop + self._schedule.purge)
+            self._dates = self._schedule.min_train + 1
+        elif self._schedule.purge < settings.schedule.purge:
+            purged = (rows.dates + settings.schedule.purge).repeat(np.diff(rows.bounds))
+            known = purged if known is None else np.where(known < 0, -1, np.maximum(known, purged))
+        self.folds = self._schedule.folds(self._dates)
+        self.labels = Labels(values, rows.bounds)
+        if known is not None:
+            self.labels = Labels.when_known(values, rows, known, self._schedule.purge)
 
     def fit(
         self, recipes: Sequence[Recipe], progress: Callable[[int, int], None]
@@ -76,7 +90,9 @@ class Fitting:
         if self.labels.values is not self._ranks:
             errors = device.get((scores - self.labels.values[scored]) ** 2)
             totals, counts = np.add.reduceat([np.nan_to_num(errors), errors >= 0], bounds[:-1], 1)
-            known = (counts > 0) & (table["mse"].notna() | (self.labels.order is not None))
+            known = (counts > 0) & (
+                table["mse"].notna() | isinstance(self.panel.inputs.label, OwnLabel)
+            )
             table["mse"], table["labels"] = totals / np.where(known, counts, np.nan), counts
         return table.set_axis(bars.dates[rows.dates[first:]])
 
@@ -96,14 +112,13 @@ class Fitting:
             predictor = linear_predictor(1.0, intercept)
         if predictor is None:
             return None
-        places = [fold.train.start, fold.train.stop - 1, fold.test.start - 1]
-        dates = map(spell, inputs.bars.dates[self.panel.rows.dates[places]])
+        positions = self.panel.rows.dates
+        known = positions[fold.test.start] - 1 if self._scoring else -1
+        places = [positions[fold.train.start], positions[fold.train.stop - 1], known]
+        dates = map(spell, inputs.bars.dates[places])
         training = dict(zip(("start", "end", "known"), dates, strict=True))
-        origin = inputs.bars.origin
-        floors = {name: origin.get(name) for name in ("min_price", "min_dollar_volume")}
-        floors["neutral_to_volatility"] = bool(inputs.exposures and inputs.exposures.volatility)
         return Model(
-            self._settings.as_arguments() | inputs.arguments | floors,
+            self._settings.as_arguments() | inputs.arguments | inputs.conditions(),
             training | {"rows": self.labels.count(fold.train)},
             reduction,
             predictor,
@@ -133,3 +148,14 @@ class Fitting:
         progress(models.done, len(self.folds))
         whole = panel.neutral(panel.device.put(np.concatenate(scores))) if scores else None
         return Fitted(recipe, models, whole, fitted)
+
+
+def _in_row_dates(schedule: Schedule, panel: Panel) -> Schedule:
+    """Monthly rows on a daily calendar need a purge of one of their own dates, not of twenty.
+
+    Their spacing is read before the first test date. Rows that later come closer wait their turn.
+    """
+    early = panel.rows.dates[: schedule.min_train]
+    gap = int(np.diff(early).min()) if len(early) > 1 and not panel.inputs.grid else 1
+    purge = schedule.purge // gap
+    return Schedule.of(purge, schedule.min_train, schedule.step, purge, schedule.window)

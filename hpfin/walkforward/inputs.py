@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 
 from hpfin.bars import Bars, Grid, read_bars, restrict
+from hpfin.bars.joins import unmatched_note
 from hpfin.errors import InputError, flag
 from hpfin.io import Source
 from hpfin.walkforward.exposures import Exposures
 from hpfin.walkforward.labels import OwnLabel
-from hpfin.walkforward.own_features import Joined, OwnFeatures
+from hpfin.walkforward.own_features import OwnFeatures
 
 OWN = "own"
 """Stands in stored settings for a table of the user's."""
@@ -58,15 +59,37 @@ class Inputs:
         inputs = cls(bars, grid if gridded else None, features, label, exposures, arguments)
         if features and not (columns := inputs.columns).is_unique:
             twice = columns[columns.duplicated()][0]
-            raise InputError(f"Two features are called {twice!r}. Rename one.")
+            raise InputError(
+                f"Two features are called {twice!r}. Rename one, or give a dict of tables."
+            )
         return inputs
 
     def with_features_in_order(self, names: list[str]) -> "Inputs":
         assert self.features
         homes = {name: own for own in self.features.tables for name in own.table.columns}
-        tables = [Joined(homes[name].table[[name]], homes[name].rows) for name in names]
+        tables = [replace(homes[name], table=homes[name].table[[name]]) for name in names]
         features = replace(self.features, tables=tables)
         return replace(self, features=features, arguments=self.arguments | {"features": names})
+
+    def conditions(self) -> dict[str, Any]:
+        """What a stored model must apply again, or ask for."""
+        origin = self.bars.origin
+        return {
+            **{name: origin.get(name) for name in ("min_price", "min_dollar_volume")},
+            "had_universe": "universe_symbols_without_bars" in origin
+            or "member" in origin.get("columns", ()),
+            "neutral_to_volatility": bool(self.exposures and self.exposures.volatility),
+        }
+
+    def notes(self) -> list[str]:
+        """How the user's tables were taken."""
+        tables = [own for part in (self.features, self.exposures) if part for own in part.tables]
+        notes = [
+            n
+            for own in tables
+            for n in unmatched_note(repr(own.table.columns[0]), own.rows, self.bars)
+        ]
+        return list(dict.fromkeys(notes)) + ([self.exposures.describe()] if self.exposures else [])
 
     @property
     def depth(self) -> int:

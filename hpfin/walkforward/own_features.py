@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hpfin.bars import KNOWN, Bars, as_of, read_keyed
+from hpfin.bars import KNOWN, Bars, as_of, read_keyed, read_values
 from hpfin.errors import InputError, one_of, real_number, whole_number
 from hpfin_kernels.layout import gather
 from hpfin_kernels.ranks import percentile_ranks
@@ -28,14 +28,21 @@ class Joined:
 
     table: pd.DataFrame
     rows: Positions
+    latest: Any = None
+    """When its last row became available, if it says."""
 
     @classmethod
     def each_of(cls, what: str, sources: Any, bars: Bars, max_age: float | None) -> list["Joined"]:
-        """One table, or a list of tables with different columns."""
-        several = sources if isinstance(sources, list | tuple) else [sources]
-        tables = [read_keyed(what, source) for source in several]
-        joined = [cls(table, as_of(what, table, bars, max_age)) for table in tables]
-        return [cls(own.table.drop(columns=KNOWN, errors="ignore"), own.rows) for own in joined]
+        """One table, or a list of tables with different columns, or a dict that names each."""
+        return [
+            cls(
+                table.drop(columns=KNOWN, errors="ignore"),
+                as_of(what, table, bars, max_age),
+                table[KNOWN].max() if KNOWN in table else None,
+            )
+            for source in (sources if isinstance(sources, list | tuple) else [sources])
+            for table in _named_tables(what, source)
+        ]
 
     def values(self, bars: Positions) -> dict[str, NDArray[Any]]:
         """Of some bars: numbers with NaN for what is missing, or categories numbered from 1."""
@@ -140,6 +147,15 @@ class OwnFeatures:
         cuts = [*np.flatnonzero(np.diff(tasks, prepend=-1)).tolist(), len(tasks)]
         for _ in thread_map(change_dates, list(pairwise(cuts))):
             pass
+
+
+def _named_tables(what: str, source: Any) -> list[pd.DataFrame]:
+    if isinstance(source, pd.DataFrame) and source.columns.nlevels == 2:
+        source = {name: source[name] for name in source.columns.unique(0)}
+    if not isinstance(source, Mapping) or all(map(np.isscalar, source.values())):
+        return [read_keyed(what, source)]
+    tables = {str(name): read_values(f"{what}[{name!r}]", own) for name, own in source.items()}
+    return [table.rename(columns={"value": name}) for name, table in tables.items()]
 
 
 def _quantiles(values: Floats, shares: list[float]) -> Floats:

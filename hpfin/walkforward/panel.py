@@ -42,20 +42,20 @@ class Panel:
         own = len(self.inputs.own_columns)
         return column_space(self.device, self.inputs.grid, own, standardize)
 
-    def labels(self, returns: Array, ranks: Array, purge: int) -> Labels:
-        """Given the forward returns and their ranks, by slot."""
-        label, rows, device = self.inputs.label, self.rows, self.device
+    def labels(self, returns: Array, ranks: Array) -> tuple[Array, Positions | None]:
+        """From forward returns and their ranks. A user's come with when each is known, or -1."""
+        label, rows = self.inputs.label, self.rows
         if isinstance(label, str):
             values = ranks if label == "rank" else returns
             if self._neutralizer:
                 values = values.copy()
                 values[: rows.bounds[-1]] = self.neutral(values[: rows.bounds[-1]])
-            return Labels(values, rows.bounds)
+            return values, None
         own, known = label.values[self._bars], label.known[self._bars]
         if self._neutralizer:  # each residual depends on all of its date's labels
             own = self._neutralizer(own)
             known = np.maximum.reduceat(known, rows.bounds[:-1]).repeat(np.diff(rows.bounds))
-        return Labels.when_known(device.put(own), rows, np.where(np.isnan(own), -1, known), purge)
+        return self.device.put(own), np.where(np.isnan(own), -1, known)
 
     def neutral(self, values: Array) -> Array:
         """Of the last rows, from the start of some date."""

@@ -69,4 +69,4 @@ def _training_bytes(inputs: Inputs, settings: Settings, _: Device) -> int:
     dates = min(settings.schedule.window or len(bars.dates), len(bars.dates))
     rows = min(bars.check["member_bars"], dates * len(bars.symbols))
     width = len(inputs.columns) if components is None else min(components, inputs.basis_width)
-    return int(12 * rows * width)
+    return int(12 * (rows + min(rows, 20_000)) * width) + 2**27

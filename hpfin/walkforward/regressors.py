@@ -1,5 +1,7 @@
 """Folds for models that need rows. They get component scores, and the grid is never built."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +20,7 @@ from hpfin.walkforward.settings import Recipe
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.threads import thread_count, thread_map
 
-_ROWS_PER_PREDICTION = 1 << 16
+_CELLS_PER_PREDICTION = 1 << 20
 _ROWS_SAMPLED = 20_000
 
 
@@ -59,14 +61,16 @@ class FittedRegressor:
 
     def predict(self, panel: Panel, slots: Positions) -> Floats:
         found: list[Floats] = []
-        for first in range(0, len(slots), 16 * _ROWS_PER_PREDICTION):
-            inputs = self.reduction.inputs(panel, slots[first:][: 16 * _ROWS_PER_PREDICTION])
-            parts = np.array_split(inputs, -(-len(inputs) // _ROWS_PER_PREDICTION))
+        rows = max(256, _CELLS_PER_PREDICTION // len(self.reduction.centre))
+        for first in range(0, len(slots), 8 * rows):
+            inputs = self.reduction.inputs(panel, slots[first : first + 8 * rows])
+            parts = np.array_split(inputs, -(-len(inputs) // rows))
             found += (thread_map if self.ours else map)(self.predicted, parts)
         return np.concatenate(found)
 
     def predicted(self, inputs: Floats) -> Floats:
-        scores = np.asarray(self.model.predict(inputs), dtype=np.float64)
+        with _refusals(self.model, "could not predict"):
+            scores = np.asarray(self.model.predict(inputs), dtype=np.float64)
         if scores.size != len(inputs) or not np.isfinite(scores).all():
             raise InputError(f"{type(self.model).__name__} must predict one finite number a row.")
         return scores.ravel()
@@ -92,11 +96,8 @@ def fit_regressor(
     stride = -(-len(slots) // _ROWS_SAMPLED)
     sample, sampled = inputs[::stride].copy(), targets[::stride].copy()
     model = regressor(recipe.model, recipe.params, len(slots), recipe.seed, device)
-    with threadpool_limits(thread_count(), "blas"):
-        try:
-            model.fit(inputs, targets)
-        except ValueError as error:
-            raise InputError(f"{type(model).__name__} could not be fitted: {error}") from error
+    with threadpool_limits(thread_count(), "blas"), _refusals(model, "could not be fitted"):
+        model.fit(inputs, targets)
     if ours := isinstance(recipe.model, str):
         # A forest's threads would add its trees up in any order, and so break ties.
         model.set_params(n_jobs=1, **{"device": "cpu"} if hasattr(model, "device") else {})
@@ -104,6 +105,14 @@ def fit_regressor(
     errors = (fitted.predicted(sample) - sampled) ** 2
     statistics["train_mse"] = device.put(errors.mean(keepdims=True))
     return fitted
+
+
+@contextmanager
+def _refusals(model: Any, failure: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{type(model).__name__} {failure}: {error}") from error
 
 
 def _reduction(

@@ -90,13 +90,15 @@ def score(
         wanted, found = stored.settings.get(name, []), inputs.arguments.get(name, [])
         if sorted(wanted) != sorted(found):
             raise _mismatch(name, wanted, found)
+    if stored.settings["had_universe"] and not inputs.conditions()["had_universe"]:
+        raise InputError("The model's run had a universe. Give the present one, as universe=FILE.")
     if inputs.features:
         inputs = inputs.with_features_in_order(stored.settings["features"])
 
     chosen, calendar = device_for(device, inputs, [settings]), inputs.bars.dates
     with chosen.active():
         panel = Panel(chosen, inputs)
-        _check_newest(panel)
+        notes = _check_newest(panel)
         if refit:
             fitting = Fitting(panel, settings, ahead=True)
             fitted = next(fitting.fit([settings.recipe], lambda *_: None))
@@ -110,7 +112,8 @@ def score(
     summary = {
         "date": spell(calendar[-1]),
         "symbols": len(symbols),
-        **_age(stored, calendar),
+        **(age := _age(stored, calendar)),
+        "notes": age["notes"] + inputs.notes() + notes,
         "refit": bool(refit),
         "training": stored.training,
         "settings": stored.settings,
@@ -146,18 +149,30 @@ def _tables(stored: Model, refit: bool, label: Any, neutralize: Any) -> dict[str
     return {"neutralize": exposures} | ({} if label is None else {"label": label})
 
 
-def _check_newest(panel: Panel) -> None:
+def _check_newest(panel: Panel) -> list[str]:
     """Stale features would be filled like missing ones, and the ranks would quietly lack them."""
     inputs, bars = panel.inputs, panel.inputs.bars
     newest, date = np.flatnonzero(bars.date_ids == len(bars.dates) - 1), spell(bars.dates[-1])
+    notes = []
     for table in inputs.features.tables if inputs.features else ():
         if (table.rows[newest] < 0).all():
             raise InputError(
                 f"The feature {table.table.columns[0]!r} has no value on the newest date, {date}. "
                 "Give features up to it, or bars that end earlier."
             )
+        for name, values in table.values(newest).items():
+            if np.isnan(values).all():
+                notes.append(
+                    f"{name!r} is missing for every symbol on {date}, and so plays no part."
+                )
+        if table.latest is not None:
+            notes.append(f"The slow features' last row became available on {spell(table.latest)}.")
     if panel.dates == 0 or panel.rows.dates[-1] < len(bars.dates) - 1:
         raise InputError(f"No member has features on the newest date, {date}. Give more history.")
+    *_, before, now = 0, *np.diff(panel.rows.bounds[-3:])
+    if now < before / 2:
+        notes.append(f"{date} has {now:,} symbols, and the date before {before:,}: is it complete?")
+    return list(dict.fromkeys(notes))
 
 
 def _mismatch(name: str, wanted: list[str], found: list[str]) -> InputError:

@@ -71,7 +71,8 @@ class Settings:
         horizon = whole_number("horizon", given["horizon"], 1)
         dates = (given[name] for name in ("min_train", "step", "purge", "window"))
         standardize = flag("standardize", given["standardize"])
-        return cls(horizon, Schedule.of(horizon, *dates), standardize, Recipe.of(given))
+        schedule = Schedule.of(horizon, *dates, sparse=not flag("grid", given["grid"]))
+        return cls(horizon, schedule, standardize, Recipe.of(given))
 
     def as_arguments(self) -> dict[str, Any]:
         """By the names that ``walk_forward`` takes."""

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpfin.validation import MeanTest, overlap_t_test, verdict
+from hpfin.validation import MeanTest, overlap, overlap_t_test, suspicion, verdict
 from hpfin.walkforward.panel import Panel
 from hpfin.walkforward.settings import Settings
 
-_SUSPICIOUS_IC = 0.15
 _UNSCALED = (
     "The columns are not scaled, so those in large units dominate the components and the penalty. "
     "standardize=True weighs them alike."
@@ -20,8 +19,9 @@ _UNSCALED = (
 def summarise(
     panel: Panel, settings: Settings, folds: pd.DataFrame, by_date: pd.DataFrame
 ) -> dict[str, Any]:
-    ic = overlap_t_test(by_date["rank_ic"].to_numpy(), settings.horizon)
-    spread = overlap_t_test(by_date["spread"].to_numpy(), settings.horizon)
+    span = overlap(settings.horizon, panel.rows.dates[-len(by_date) :])
+    ic = overlap_t_test(by_date["rank_ic"].to_numpy(), span)
+    spread = overlap_t_test(by_date["spread"].to_numpy(), span)
     reasons = by_date["reason"].cat
     missing = np.bincount(reasons.codes + 1, minlength=len(reasons.categories) + 1).tolist()
     return {
@@ -47,7 +47,7 @@ def summarise(
 
 
 def _data_notes(panel: Panel) -> list[str]:
-    notes, depth = [], panel.inputs.depth
+    notes, depth = panel.inputs.notes(), panel.inputs.depth
     if panel.filled:
         notes.append(f"{panel.filled:.1%} of the features' values are missing: medians stand in.")
     if short := int((np.diff(panel.inputs.bars.offsets) <= depth).sum()):
@@ -80,9 +80,4 @@ def _model_notes(panel: Panel, settings: Settings, folds: pd.DataFrame, ic: Mean
         if useful > 0:
             note += f" An alpha below {useful:.3g} keeps one in every fold."
         notes.append(note)
-    if ic.mean > _SUSPICIOUS_IC:
-        notes.append(
-            f"A mean rank IC above {_SUSPICIOUS_IC} is rare in real markets: check the prices for "
-            "stale or back-filled values, and any features for later knowledge."
-        )
-    return notes
+    return notes + suspicion(ic.mean)

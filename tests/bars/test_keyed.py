@@ -77,6 +77,62 @@ def test_unusable_scores(scores, message):
         hpfin.evaluate(scores, BARS)
 
 
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["2020-03", "2020-06"],
+        [202003, 202006],
+        ["2020Q1", "2020 q2"],
+        pd.period_range("2020Q1", periods=2, freq="Q"),
+    ],
+)
+def test_a_month_or_quarter_counts_from_its_end(dates):
+    frame = pd.DataFrame({"date": dates, "symbol": "A", "x": [1.0, 2.0]})
+    for shape in (frame, frame.set_index(["date", "symbol"])):
+        assert hpfin.read_table(shape).index.levels[0].strftime("%m-%d").tolist() == [
+            "03-31",
+            "06-30",
+        ]
+
+
+def test_an_announcements_time_counts(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "ticker,end,filed,time,eps\nA,2019-12-31,2020-01-20,16:30,1\nA,2018-12-31,2020-01-20,16:30,2\n"
+    )
+    assert (
+        hpfin.read_table(tmp_path / "a.csv").known.astype(str).tolist()
+        == ["2020-01-20 16:30:00"] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (LONG.assign(earnings_date=LONG.date), "'earnings_date', whose meaning is unclear"),
+        (TABLE.assign(when=BARS.dates[0]), "'when', whose meaning is unclear"),
+        (LONG.rename(columns={"date": "period_end"}), "known only later"),
+        (TABLE.rename_axis(["period", "symbol"]), "known only later"),
+    ],
+)
+def test_dates_that_could_hide_later_knowledge_are_refused(frame, message):
+    with pytest.raises(hpfin.InputError, match=message):
+        hpfin.read_table(frame)
+
+
+def test_tickers_like_headers_and_codes_like_numbers(tmp_path):
+    wide = pd.DataFrame(1.5, BARS.dates[:3].rename(None), ["A", "DAY", "SID", "RDQ"])
+    wide.to_csv(tmp_path / "mom_2020-01-03.csv")
+    assert hpfin.read_table(tmp_path / "mom_2020-01-03.csv").mom.unstack().shape == (3, 4)
+    assert len(hpfin.read_table(wide)) == 12
+    coded = pd.DataFrame(
+        {"date": BARS.dates[30], "symbol": [1, 600000]} | dict.fromkeys("abcdefgh", 1.0)
+    )
+    table = hpfin.read_table(coded.assign(sw=pd.Categorical([801010, 801020])))
+    assert (table.shape, table.sw.dtype) == ((2, 9), "category")
+    rows = as_of("features", table, BARS, np.inf)
+    assert set(BARS.to_frame().symbol[rows == 0]) == {"000001"}
+
+
 @pytest.mark.parametrize("max_age", [None, 3])
 def test_slow_data_joins_from_when_it_was_available(max_age):
     rng, rows = np.random.default_rng(0), LONG.sample(40, random_state=0).sort_values("date")
@@ -102,11 +158,12 @@ def test_slow_data_without_a_date_of_availability_is_refused():
         (["01-03", "01-06", "01-07"], ["01-02", "01-04", "01-06"], [1]),
         (["01-03", "01-06", "01-07"], ["01-03 16:30"], [1]),
         (["01-03 10:00", "01-03 16:00", "01-06 10:00"], ["01-03"], [1]),
+        (["01-03 10:00", "01-03 16:00", "01-06 10:00"], ["01-02 11:00", "01-03 00:00"], [1]),
     ],
 )
 def test_a_row_never_lands_on_an_earlier_bar(calendar, given, expected):
     def keyed(stamps, **values):
-        dates = pd.to_datetime([f"2020-{stamp}" for stamp in stamps])
+        dates = pd.to_datetime([f"2020-{stamp}" for stamp in stamps], format="ISO8601")
         return pd.DataFrame({"date": dates, "symbol": "A", **values})
 
     table = hpfin.read_table(keyed(given, score=range(len(given))))

@@ -14,7 +14,7 @@ from tests import panels
 from tests.cli.test_commands import OPTIONS, invoke
 from tests.panels import SMALL
 
-FRAME = panels.ragged().replace({"symbol": {"S00": "=1+1", "S01": "<script>"}})
+FRAME = panels.ragged().replace({"symbol": {"S00": "=1+1", "S02": "<script>"}})
 OWN = panels.keyed(FRAME, 2)
 
 

@@ -121,6 +121,28 @@ def test_it_ends_when_the_scores_do():
     assert book.returns.index[-1] == frame.date[36]
 
 
+def test_monthly_scores_are_traded_as_they_come():
+    frame = panels.complete(6, 400)
+    dates = pd.Series(frame.date.unique())
+    ends = dates.groupby(dates.dt.to_period("M")).tail(1)[:-1]
+    for rebalance, stride in ((20, 1), (63, 3)):
+        book = hpfin.backtest(panels.keyed(frame).loc[ends], frame, rebalance=rebalance)
+        assert (
+            book.turnover.index[book.turnover > 0].tolist()
+            == dates[ends.index[::stride] + 1].tolist()
+        )
+        assert book.staggered.summary["tranches"] == stride
+
+
+def test_tranches_that_wait_in_cash_do_not_trail_the_benchmark():
+    market = np.exp(np.random.default_rng(0).normal(0.002, 0.01, 300).cumsum())
+    frame = panels.from_closes(A=market, B=2 * market, C=3 * market)
+    book = hpfin.backtest(
+        panels.keyed(frame), frame, top=1, rebalance=100, cost_bps=0, stagger=True
+    )
+    assert_allclose(book.returns, book.benchmark, atol=1e-14)
+
+
 def test_the_statistics():
     frame = panels.complete(10, 400)
     scores = panels.keyed(frame)

@@ -88,6 +88,16 @@ def test_predictable_ranks_in_a_fair_game_claim_no_profit():
     assert "no significant profit" in book.summary["verdict"]
 
 
+def test_an_earlier_announcement_moves_no_score_back_and_a_label_is_no_score():
+    table = SCORES.rename("score").reset_index()
+    table = table.assign(rdq=table.date.dt.to_period("M").dt.start_time, label=1.0)
+    expected = hpfin.evaluate(SCORES, FRAME).table
+    pd.testing.assert_frame_equal(hpfin.evaluate(table, FRAME).table, expected)
+    with pytest.raises(hpfin.InputError, match="one named score"):
+        hpfin.evaluate(table.rename(columns={"score": "y_pred"}), FRAME)
+    assert "rare" in hpfin.evaluate(naive.forward_returns(FRAME, 5), FRAME).summary["notes"][0]
+
+
 def test_monthly_scores_do_not_overlap():
     frame = panels.complete(10, 600)
     monthly = panels.keyed(frame).loc[frame.date[:600:20]]

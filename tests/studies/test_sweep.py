@@ -46,11 +46,11 @@ def test_a_fold_is_decomposed_once_for_all_combinations(monkeypatch):
 
 def test_trees_join_a_sweep():
     trees = {
-        "model": ["lasso", "random_forest"],
+        "model": ["lasso", "ols", "random_forest"],
         "model_params": {"n_estimators": 3, "min_samples_leaf": 5},
     }
     table = hpfin.sweep(FRAME, alpha=[1e-4, 1e-5], horizon=5, **trees, **FIXED).table
-    assert table.alpha.tolist() == [1e-4, 1e-5, None]
+    assert table.alpha.tolist() == [1e-4, 1e-5, None, None]
     assert table.sharpe.notna().all()
 
 

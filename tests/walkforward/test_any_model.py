@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
 import hpfin
@@ -177,6 +177,32 @@ def test_a_fold_trains_only_on_labels_known_before_it(on, fixed):
     assert_allclose(run.folds.test_mse, expected.folds.test_mse)
 
 
+def test_monthly_rows_are_purged_by_the_calendar():
+    frame = panels.complete(12, 1500)
+    table, dates = panels.keyed(frame, 3), pd.DatetimeIndex(frame.date.unique())
+    ends = dates[np.r_[0:600:21, 600:900:8, 900:1500:21]]
+    settings = {"features": table.loc[ends], "grid": False, "max_age": 0, "model": "ols"}
+    run = hpfin.walk_forward(frame, min_train=12, step=5, **settings)
+    known = pd.Series(dates[20:], dates[:-20]).reindex(table.index, level="date")
+    y = naive.labels(frame, 20)
+    for fold in run.folds.itertuples():
+        rows = table.loc[ends][lambda x, fold=fold: known[x.index] < fold.test_start]
+        model = LinearRegression().fit(rows, y[rows.index])
+        tested = run.scores[fold.test_start : fold.test_end]
+        assert_allclose(tested, model.predict(table.loc[tested.index]), atol=1e-10)
+    assert run.summary["spread_t"] == pytest.approx(
+        hpfin.evaluate(run, frame, 20).table.spread_t[20]
+    )
+
+
+def test_wide_features_take_their_names_from_a_dict():
+    wide = {name: OWN[name].unstack().iloc[:, 1:] for name in ("x0", "x2")}
+    for features in (wide, pd.concat(wide, axis=1)):
+        run = hpfin.walk_forward(FRAME, features=features, grid=False, **SMALL)
+        assert list(run.weights) == ["x0", "x2"]
+        assert "Symbols without any row of 'x0': 1 ('S00')." in run.summary["notes"]
+
+
 def test_exposures_leave_the_labels_and_the_scores(on):
     frame, symbols = panels.ragged(20, 80), [f"S{number:02d}" for number in range(19)]
     static = pd.DataFrame(
@@ -207,6 +233,7 @@ def test_neutral_scores_that_were_equal_stay_equal():
         ({"model": "random_forest", "alpha": "auto"}, "is for lasso"),
         ({"model": "random_forest", "model_params": {"depth": 3}}, "has 'depth'"),
         ({"model": "random_forest", "model_params": {"max_depth": -3}}, "could not be fitted"),
+        ({"model": KNeighborsRegressor(10**6)}, "could not predict"),
         ({"alpha": "auto", "window": 5}, "leaves none"),
         ({"grid": False}, "need features"),
         ({"features": OWN.assign(name="text")}, "holds text"),

@@ -61,6 +61,7 @@ OPTIONS = [
     {"features": OWN, "winsorize": 0.1, "normalize": "standardize"},
     {"features": OWN, "grid": False, "normalize": "rank", "max_age": 2},
     {"features": SLOW, "standardize": True},
+    {"features": OWN.assign(rdq=OWN.date.dt.to_period("M").dt.start_time), "grid": False},
     {"label": "return", "neutralize": "volatility", "alpha": 1e-6},
     {"label": LABEL, "window": 20},
     {"label": LABEL, "alpha": "auto"},

@@ -1,5 +1,6 @@
 from importlib.util import find_spec
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -66,6 +67,28 @@ def test_a_model_without_a_form_as_arrays_is_not_kept(model):
     assert "not kept or stored" in run.summary["notes"][-1]
     with pytest.raises(hpfin.InputError, match="not kept"):
         hpfin.score(run, FRAME)
+
+
+def test_a_refit_waits_for_no_purge_and_needs_a_history():
+    label = {"label": OWN.x0.fillna(0)}
+    for settings, unknown in (({"purge": 20}, 4), (label | {"label_known": 1}, 1)):
+        run = hpfin.walk_forward(FRAME, **SMALL | settings)
+        model = hpfin.score(run, FRAME, refit=True, label=settings.get("label")).model
+        assert pd.Timestamp(model.training["end"]) == run.ic.index[-1 - unknown]
+    with pytest.raises(hpfin.InputError, match="Too few dates"):
+        hpfin.score(run, FRAME[FRAME.date > "2020-06-20"], refit=True, **label)
+
+
+def test_ranks_that_lack_something_say_so():
+    spans, last = [(f"S0{n}", "2019-01-01", None) for n in range(6)], FRAME.date.max()
+    run = hpfin.walk_forward(FRAME, features=OWN, universe=spans, **SMALL)
+    with pytest.raises(hpfin.InputError, match="had a universe"):
+        hpfin.score(run, FRAME, features=OWN)
+    stray = FRAME[(FRAME.date < last) | (FRAME.symbol == run.latest.index[0])]
+    ranks = hpfin.score(run, stray, features=OWN.assign(x1=np.nan), universe=spans)
+    assert all(
+        words in " ".join(ranks.summary["notes"]) for words in ("'x1' is missing", "complete?")
+    )
 
 
 def test_what_cannot_be_scored(tmp_path):
