@@ -47,12 +47,15 @@ def calendar_positions(calendar: pd.DatetimeIndex, moments: pd.DatetimeIndex) ->
 
 
 def symbol_numbers(what: str, names: "pd.Index[Any]", bars: Bars) -> NDArray[np.int32]:
-    """Each name's place among the bars' symbols, or -1. A code may have lost its leading zeros."""
+    """Each name's place among the bars' symbols, or -1. Case and leading zeros may differ."""
     numbers = bars.symbols.get_indexer(names)
-    if (lost := (numbers < 0) & np.asarray(names.str.isdecimal(), dtype=np.bool_)).any():
-        bare = pd.Series(range(len(bars.symbols)), bars.symbols.str.lstrip("0"))
-        bare = bare[~bare.index.duplicated(keep=False) & ~bare.isin(numbers)]
-        numbers[lost] = bare.reindex(names[lost], fill_value=-1)
+    if len(lost := np.flatnonzero(numbers < 0)):
+        spelled, free = (own.str.casefold().str.lstrip("0") for own in (names[lost], bars.symbols))
+        places = pd.Series(range(len(free)), free)
+        places = places[~free.duplicated(keep=False) & ~places.isin(numbers)]
+        numbers[lost] = np.where(
+            spelled.duplicated(keep=False), -1, places.reindex(spelled, fill_value=-1)
+        )
     if (numbers < 0).all():
         theirs, ours = (", ".join(map(repr, own[:3])) for own in (names, bars.symbols))
         raise InputError(

@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -74,7 +75,11 @@ def _column(table: Table, column: Column, dates: Dates) -> Any:
     words = {text.lower() for text in texts} - MISSING
     if words <= _TRUTHS.keys():
         return np.array([_TRUTHS.get(text.lower(), np.nan) for text in texts])[codes]
-    return pd.Categorical([text or None for text in texts])[codes]
+    first: dict[str, str] = {}  # Tech and TECH are one sector
+    names = [
+        first.setdefault(normalize("NFKC", text).casefold().rstrip("."), text) for text in texts
+    ]
+    return pd.Categorical([name or None for name in names])[codes]
 
 
 def _moments(dates: Dates) -> pd.DatetimeIndex:

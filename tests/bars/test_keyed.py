@@ -43,6 +43,13 @@ def test_files_as_people_save_them(tmp_path):
     same(hpfin.read_table(tmp_path / "x0.csv"), TABLE[["x0"]])
 
 
+def test_case_does_not_matter(tmp_path):
+    (tmp_path / "a.csv").write_text("symbol,style\ns02,Tech\ns03,TECH\n")
+    table = hpfin.read_table(tmp_path / "a.csv")
+    assert table["style"].nunique() == 1
+    assert set(BARS.to_frame().symbol[as_of("it", table, BARS, None) >= 0]) == {"S02", "S03"}
+
+
 def test_text_and_sector_codes_are_categories(tmp_path):
     (tmp_path / "a.csv").write_text(
         "symbol,sector,style,size,big\nNA,10,a,1.5,true\nB,20,,2,false\n"
