@@ -159,19 +159,20 @@ class _CrossSections:
         self._offsets, self._slots = device.put(bars.offsets), device.put(slots)
 
     def against_returns(self, horizon: int, delay: int, quantiles: int = 0) -> pd.DataFrame:
-        """As ``evaluate_dates``; with quantiles, also Pearson's ``ic``."""
+        """As ``evaluate_dates``; with quantiles, also those and Pearson's ``ic``."""
         device, values, scored = self._device, self._values, self._scored
         labelled = int(scored.dates.searchsorted(self._calendar - horizon - delay))
         horizon, delay = min(horizon, self._calendar), min(delay, self._calendar)
         returns = forward_returns(
             self._close, self._date_ids, self._offsets, horizon, self._slots, delay
         )[: len(values)]
-        table = evaluate_dates(
+        table, means = evaluate_dates(
             device, values, returns, returns, scored.bounds, labelled, quantiles, self._ranked
         )
         if quantiles:
             table["ic"] = device.get(date_correlations(values, returns, self._bounds))
             table.loc[labelled:, "ic"] = np.nan
+            table[list(range(1, quantiles + 1))] = means
         return table.drop(columns=["reason", "mse"]).set_axis(self._index)
 
     def against(self, others: Floats) -> "pd.Series[float]":

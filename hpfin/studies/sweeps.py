@@ -193,7 +193,7 @@ def _tried(
     layout = Scored(np.zeros(0), *places, rows.dates[first:], bounds)
     rules, span = _rules(trading, horizon, np.diff(bounds)), overlap(horizon, layout.dates)
     for fitted in fitting.fit([own.recipe for own in group], lambda *_: None):
-        arguments, by_date = fitted.recipe.as_arguments(), fitting.by_date(fitted.scores)
+        arguments, by_date = fitted.recipe.as_arguments(), fitting.by_date(fitted.scores)[0]
         row = {"horizon": horizon} | {name: arguments[name] for name in SWEPT[1:]}
         row["alpha"] = row["alpha"] if _is_penalised(fitted.recipe.model) else None
         for name in ("rank_ic", "spread"):

@@ -1,7 +1,6 @@
 """How well scores ranked what happened next, date by date."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,8 +27,8 @@ def evaluate_dates(
     labelled: int,
     quantiles: int = 0,
     ranked: tuple[Array, Array] | None = None,
-) -> pd.DataFrame:
-    """A row for each date, whose rows are ``bounds[d]`` to ``bounds[d + 1]``.
+) -> tuple[pd.DataFrame, NDArray[np.float64]]:
+    """A row for each date, whose rows are ``bounds[d]`` to ``bounds[d + 1]``; and its quantiles.
 
     Only the first ``labelled`` dates have labels. ``ranked`` is the scores' ``percentile_ranks``,
     if they are at hand. The columns are:
@@ -39,7 +38,8 @@ def evaluate_dates(
     - ``spread``: the mean return of the top tenth by score, less the bottom tenth's. A leg has at
       least one name, and names tied across its cut share the places left: equal scores earn 0.
     - ``mse``: the mean squared difference of score and label.
-    - 1 to ``quantiles``: the mean return of each, lowest scores first, less the date's mean.
+
+    A quantile has its mean return less the date's, lowest scores first.
     """
     counts = np.diff(bounds)
     device_bounds, legs = device.put(bounds), device.put(np.maximum(counts // 10, 1))
@@ -59,17 +59,17 @@ def evaluate_dates(
         sums[:labelled] = device.get(
             device.xp.concatenate(list(device.map(sum_dates, pairwise(cuts))))
         )
-    product, score_square, label_square, spread, error, *means = sums.T
-    mean = sum(means) / max(quantiles, 1)
+    product, score_square, label_square, spread, error = sums[:, :5].T
+    means = sums[:, 5:] - sums[:, 5:].sum(axis=1, keepdims=True) / max(quantiles, 1)
 
     causes = [np.isnan(product), counts < 2, score_square == 0, label_square == 0]
     reason = np.select(causes, range(len(REASONS)), default=-1)
     rank_ic = product / np.sqrt(np.where(reason < 0, score_square * label_square, np.nan))
-    columns: dict[str | int, Any] = {
+    columns = {
         "symbols": counts,
         "rank_ic": np.clip(rank_ic, -1, 1),
         "spread": spread,
         "mse": error / counts,
         "reason": pd.Categorical.from_codes(reason, dtype=_REASON_TYPE),
     }
-    return pd.DataFrame(columns | {number: own - mean for number, own in enumerate(means, 1)})
+    return pd.DataFrame(columns), means

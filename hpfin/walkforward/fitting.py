@@ -13,6 +13,7 @@ from hpfin.models.predictors import Predictor, linear_predictor
 from hpfin.validation import Schedule, evaluate_dates
 from hpfin.walkforward.engine import FoldModels, TrainingSet, fit_linear, training_sets
 from hpfin.walkforward.labels import Labels, OwnLabel
+from hpfin.walkforward.own_features import Floats
 from hpfin.walkforward.panel import Panel
 from hpfin.walkforward.regressors import FittedRegressor, Reduction, fit_regressor
 from hpfin.walkforward.settings import Recipe, Settings
@@ -78,23 +79,23 @@ class Fitting:
             if not recipe.is_linear:
                 yield self._fit_regressors(recipe, progress)
 
-    def by_date(self, scores: Array, quantiles: int = 0) -> pd.DataFrame:
-        """``evaluate_dates`` on forward returns; but the error is over the date's ``labels``."""
+    def by_date(self, scores: Array, quantiles: int = 0) -> tuple[pd.DataFrame, Floats, Floats]:
+        """``evaluate_dates`` on forward returns; and on how many labels each date's error is."""
         device, bars, rows = self.panel.device, self.panel.inputs.bars, self.panel.rows
         first = self._schedule.min_train
         bounds, scored = rows.bounds[first:] - rows.bounds[first], slice(*rows.bounds[[first, -1]])
         labelled = int(rows.dates[first:].searchsorted(len(bars.dates) - self._settings.horizon))
         ranks, returns = self._ranks[scored], self._returns[scored]
-        table = evaluate_dates(device, scores, ranks, returns, bounds, labelled, quantiles)
-        table.insert(0, "labels", table["symbols"])
+        table, means = evaluate_dates(device, scores, ranks, returns, bounds, labelled, quantiles)
+        table.index, counts = bars.dates[rows.dates[first:]], np.diff(bounds).astype(np.float64)
         if self.labels.values is not self._ranks:
             errors = device.get((scores - self.labels.values[scored]) ** 2)
             totals, counts = np.add.reduceat([np.nan_to_num(errors), errors >= 0], bounds[:-1], 1)
             known = (counts > 0) & (
                 table["mse"].notna() | isinstance(self.panel.inputs.label, OwnLabel)
             )
-            table["mse"], table["labels"] = totals / np.where(known, counts, np.nan), counts
-        return table.set_axis(bars.dates[rows.dates[first:]])
+            table["mse"] = totals / np.where(known, counts, np.nan)
+        return table, means, counts
 
     def training_moments(self, fold: int) -> Moments:
         return next(self.panel.block_moments(self.labels, [self.folds[fold].train]))

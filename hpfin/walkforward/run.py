@@ -144,11 +144,11 @@ def _run(panel: Panel, settings: Settings, report: Progress) -> WalkForward:
     panel.release()
 
     report("evaluation", 0, 1)
-    by_date, model = fitting.by_date(fitted.scores, _QUANTILES), fitting.latest_model(fitted)
-    by_date, quantiles = by_date.iloc[:, :-_QUANTILES], by_date.iloc[:, -_QUANTILES:]
+    by_date, quantiles, labelled = fitting.by_date(fitted.scores, _QUANTILES)
+    model = fitting.latest_model(fitted)
     statistics = {name: device.get(values) for name, values in fitted.models.arrays.items()}
     weights = statistics.pop("column_weights", None)
-    folds = fold_table(fitting, statistics, by_date)
+    folds = fold_table(fitting, statistics, by_date, labelled)
     del fitting
 
     assert fitted.models.last
@@ -164,8 +164,10 @@ def _run(panel: Panel, settings: Settings, report: Progress) -> WalkForward:
     result = WalkForward(
         scores=pd.Series(device.get(fitted.scores), index, name="score", copy=False),
         folds=folds,
-        by_date=by_date.drop(columns="labels"),
-        quantiles=quantiles.set_axis(pd.RangeIndex(1, _QUANTILES + 1, name="quantile"), axis=1),
+        by_date=by_date,
+        quantiles=pd.DataFrame(
+            quantiles, by_date.index, pd.RangeIndex(1, _QUANTILES + 1, name="quantile")
+        ),
         weights=pd.DataFrame(
             weights, folds.index, None if weights is None else inputs.columns, copy=False
         ),

@@ -18,9 +18,12 @@ _STATISTICS = (
 
 
 def fold_table(
-    fitting: Fitting, fits: dict[str, NDArray[np.float64]], by_date: pd.DataFrame
+    fitting: Fitting,
+    fits: dict[str, NDArray[np.float64]],
+    by_date: pd.DataFrame,
+    labelled: NDArray[np.float64],
 ) -> pd.DataFrame:
-    """A row a fold, from the models' statistics. ``by_date`` covers the scored dates."""
+    """A row a fold, from the models' statistics. The last two are by scored date."""
     rows, trained = fitting.panel.rows, fitting.labels.bounds
     dates, bounds = fitting.panel.inputs.bars.dates[rows.dates], rows.bounds
     train_start, train_stop, test_start, test_stop = np.array(
@@ -30,7 +33,7 @@ def fold_table(
         ]
     ).T
 
-    def fold_mean(column: str, weights: NDArray[np.int64] | int = 1) -> NDArray[np.float64]:
+    def fold_mean(column: str, weights: NDArray[np.float64] | int = 1) -> NDArray[np.float64]:
         values = by_date[column].to_numpy()
         known = ~np.isnan(values) * weights
         totals = np.add.reduceat(
@@ -47,7 +50,7 @@ def fold_table(
             "n_train": trained[train_stop] - trained[train_start],
             "n_test": bounds[test_stop] - bounds[test_start],
             **{name: fits.get(name, np.nan) for name in _STATISTICS},
-            "test_mse": fold_mean("mse", by_date["labels"].to_numpy()),
+            "test_mse": fold_mean("mse", labelled),
             "rank_ic": fold_mean("rank_ic"),
             "spread": fold_mean("spread"),
         },

@@ -36,7 +36,7 @@ def test_ic_and_spread_by_date_with_ties_and_the_reason_for_each_gap(device):
     scores, returns = rng.integers(0, 9, len(dates)) / 10, rng.integers(-9, 9, len(dates)) / 100
     scores[dates == 5], returns[dates == 6] = 0.5, 0.01
     arrays = map(device.put, (scores, 3 * returns, returns))
-    table = evaluate_dates(device, *arrays, np.cumsum([0, *counts]), 7)
+    table, _ = evaluate_dates(device, *arrays, np.cumsum([0, *counts]), 7)
 
     index = pd.Index(dates, name="date")
     keyed = [
