@@ -1,4 +1,5 @@
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,14 @@ def test_ranks_that_lack_something_say_so():
     assert all(
         words in " ".join(ranks.summary["notes"]) for words in ("'x1' is missing", "complete?")
     )
+
+
+@pytest.mark.parametrize("kind", ["linear", "forest", pytest.param("xgboost", marks=TREES)])
+def test_files_of_format_1_still_give_their_scores(kind):
+    folder = Path(__file__).with_name("format_1")
+    ranks = hpfin.score(folder / f"{kind}.safetensors", folder / "bars.csv")
+    expected = pd.read_csv(folder / "scores.csv", index_col="symbol")[kind]
+    assert_allclose(ranks.scores.sort_index(), expected, rtol=0, atol=1e-12)
 
 
 def test_what_cannot_be_scored(tmp_path):
