@@ -59,7 +59,7 @@ def suspicion(ic: float) -> list[str]:
         f"A mean rank IC above {_SUSPICIOUS_IC} is rare in real markets: check the prices for "
         "stale or back-filled values, and your own tables for later knowledge."
     )
-    return [note] * (ic > _SUSPICIOUS_IC)
+    return [note] if ic > _SUSPICIOUS_IC else []
 
 
 def verdict(ic: MeanTest, spread: MeanTest) -> str:
