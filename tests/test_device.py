@@ -72,6 +72,7 @@ def test_prices_go_to_the_device_once_and_scores_come_back_once():
         4 * len(bars),
         *[8 * len(bars)] * 4,
     ]
-    assert [size for size in cupy_stand_in.downloads if size > 6 * len(run.scores)] == [
-        8 * len(run.scores)
+    assert [size for size in cupy_stand_in.downloads if size > 4 * len(run.scores)] == [
+        8 * 10 * run.ic.count(),  # five sums and five quantiles a labelled date
+        8 * len(run.scores),
     ]

@@ -52,6 +52,8 @@ FEW = {"model_params": {"n_estimators": 5}}
 TREES = pytest.mark.skipif(not find_spec("xgboost"), reason="needs the trees extra")
 OPTIONS = [
     *({"model": name, "alpha": "auto"} for name in ("lasso", "ridge", "elastic_net")),
+    {"purge": 9, "fields": "close,low", "model": "elastic_net", "l1_ratio": 0.2},
+    {"universe": [(f"S{n:02d}", OWN.date[20 * n], OWN.date.iloc[-1 - 20 * n]) for n in range(25)]},
     {"alpha": "auto", "window": 24, "step": 7},
     {"components": None, "standardize": True, "alpha": 0.01},
     {"components": None, "alpha": "auto", "features": OWN, "grid": False},
