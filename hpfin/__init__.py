@@ -8,6 +8,7 @@ from hpfin.version import __version__
 
 if TYPE_CHECKING:
     from hpfin import report as report
+    from hpfin import ticks as ticks
     from hpfin.bars import (
         Bars,
         Features,
@@ -29,7 +30,16 @@ else:
         "studies.sweeps": "Sweep sweep",
         "walkforward": "Model Ranks WalkForward score walk_forward",
     }
-    _PACKAGES = "bars", "cluster", "models", "portfolio", "report", "validation", "walkforward"
+    _PACKAGES = (
+        "bars",
+        "cluster",
+        "models",
+        "portfolio",
+        "report",
+        "ticks",
+        "validation",
+        "walkforward",
+    )
     __getattr__ = loader(
         __name__,
         {name: home for home, names in _HOMES.items() for name in names.split()}

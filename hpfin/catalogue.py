@@ -11,14 +11,15 @@ from hpfin.models import MODELS
 from hpfin_kernels.threads import thread_count
 
 LINEAR = MODELS
-NAMES = (*LINEAR, "random_forest", "boosted_trees")
-"""The linear ones are fitted from moments, and ``regressor`` makes the others."""
+NAMES = (*LINEAR, "random_forest", "boosted_trees", "mlp")
+"""The linear ones are fitted from moments, and ``estimator`` makes the others."""
 
 # Returns are nearly all noise, so trees are shallow and their leaves large.
 _FOREST = {"n_estimators": 100, "max_depth": 8, "min_samples_leaf": 50, "max_features": "sqrt"}
 _BOOSTED = {"n_estimators": 200, "max_depth": 4, "learning_rate": 0.03, "min_child_weight": 50}
 _BOOSTED |= {"subsample": 0.5, "colsample_bytree": 0.5}
 _MOST_ROWS_A_TREE = 100_000
+_EXTRAS = {"boosted_trees": ("xgboost", "trees"), "mlp": ("torch", "torch")}
 
 
 def check_model(model: object, params: Mapping[str, Any]) -> Any:
@@ -36,31 +37,52 @@ def check_model(model: object, params: Mapping[str, Any]) -> Any:
         if params:
             raise InputError(f"model={model} takes alpha and l1_ratio, and no model_params.")
         return model
-    elif model == "boosted_trees" and find_spec("xgboost") is None:
-        raise InputError('model=boosted_trees needs an extra: pip install ".[trees]".')
-    known = _unfitted(model, 1).get_params()
+    elif advice := missing_extra(model):
+        raise InputError(f"model={advice}")
+    known = _unfitted(model, 1, classify=False).get_params()
     if unknown := sorted(params.keys() - known.keys()):
         raise InputError(f"model_params has {unknown[0]!r}. Choose from {', '.join(known)}.")
     return model
 
 
-def regressor(model: Any, params: Mapping[str, Any], rows: int, seed: int, device: Device) -> Any:
-    """A new scikit-learn regressor for so many rows. What is random and has no seed gets one."""
-    made = _unfitted(model, rows if params.get("bootstrap", True) else 1)
+def missing_extra(name: str) -> str | None:
+    """What to install, if the model needs a library that is not there."""
+    module, extra = _EXTRAS.get(name, ("hpfin", ""))
+    return None if find_spec(module) else f'{name} needs an extra: pip install ".[{extra}]".'
+
+
+def estimator(
+    model: Any,
+    params: Mapping[str, Any],
+    rows: int,
+    seed: int,
+    device: Device,
+    *,
+    classify: bool = False,
+) -> Any:
+    """A new scikit-learn estimator for so many rows. What is random and has no seed gets one."""
+    made = _unfitted(model, rows if params.get("bootstrap", True) else 1, classify=classify)
     if isinstance(model, str):
-        made.set_params(n_jobs=thread_count())
-    if model == "boosted_trees":
-        made.set_params(device=device.name)
-    unseeded = (name for name, value in made.get_params().items() if value is None)
+        place(made, device.name, thread_count())
+    unseeded = (k for k, value in made.get_params().items() if value is None or model == "mlp")
     seeds = {name: seed for name in unseeded if name.endswith("random_state")}
     return made.set_params(**(seeds | dict(params)))
 
 
-def _unfitted(model: Any, rows: int) -> Any:
+def place(made: Any, device: str, threads: int) -> None:
+    """Set where one of the catalogue's estimators works, as far as it has such settings."""
+    known, wanted = made.get_params(), {"n_jobs": threads, "device": device}
+    made.set_params(**{name: value for name, value in wanted.items() if name in known})
+
+
+def _unfitted(model: Any, rows: int, *, classify: bool) -> Any:
+    job = "Classifier" if classify else "Regressor"
     if model == "random_forest":
         sample = _MOST_ROWS_A_TREE if rows > _MOST_ROWS_A_TREE else None
-        forest = import_module("sklearn.ensemble").RandomForestRegressor
+        forest = getattr(import_module("sklearn.ensemble"), f"RandomForest{job}")
         return forest(max_samples=sample, **_FOREST)
     if model == "boosted_trees":
-        return import_module("xgboost").XGBRegressor(**_BOOSTED)
+        return getattr(import_module("xgboost"), f"XGB{job}")(**_BOOSTED)
+    if model == "mlp":
+        return getattr(import_module("hpfin.models"), f"MLP{job}")()
     return import_module("sklearn.base").clone(model)

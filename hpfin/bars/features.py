@@ -1,6 +1,6 @@
 """The log-difference grid as a matrix, and its labels, for the caller's own models."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -45,6 +45,34 @@ class Features:
     def to_frame(self) -> pd.DataFrame:
         """It shares the memory of ``values``, unless that is on a GPU."""
         return pd.DataFrame(on_host(self.values), self.index, self.columns, copy=False)
+
+
+@dataclass(frozen=True)
+class Output:
+    """The kind of array in which features are wanted."""
+
+    cell: np.dtype[Any]
+    library: str
+
+    @classmethod
+    def of(cls, dtype: DTypeLike, output: object) -> "Output":
+        cell = np.dtype(one_of("dtype", _type_name(dtype), ("float64", "float32")))
+        library = one_of("output", output, ("numpy", "cupy", "torch"))
+        if find_spec(library) is None:
+            extra = "cuda" if library == "cupy" else library
+            raise InputError(f'output={library!r} needs an extra: pip install ".[{extra}]".')
+        return cls(cell, library)
+
+    def place(
+        self, device: str, needs: Callable[[Device], int], remedy: str
+    ) -> tuple[Device, Kind]:
+        """Where to write them, and how to hand them over."""
+        if device == "auto":
+            device = {"numpy": "cpu", "cupy": "cuda"}.get(self.library, device)
+        chosen = choose_device(device, needs, remedy)
+        if self.library == "torch":
+            return chosen, Kind("torch", chosen.gpu)
+        return chosen, Kind() if self.library == "numpy" else Kind("cupy", chosen.gpu or 0)
 
 
 def logdiff_grid(
@@ -125,11 +153,7 @@ def _blocks(
     device: str,
 ) -> Iterator[Features]:
     """Not itself a generator, so that a bad setting is refused at the call."""
-    cell = np.dtype(one_of("dtype", _type_name(dtype), ("float64", "float32")))
-    output = one_of("output", output, ("numpy", "cupy", "torch"))
-    if find_spec(output) is None:
-        extra = "cuda" if output == "cupy" else output
-        raise InputError(f'output={output!r} needs an extra: pip install ".[{extra}]".')
+    form = Output.of(dtype, output)
     grid = None if fields is None else Grid.of(fields, lags, shifts)
     bars = source if isinstance(source, Bars) else read_bars(source, fields=fields)
     grid = grid or Grid.of(bars.fields, lags, shifts)
@@ -140,14 +164,12 @@ def _blocks(
         most = min(most, int(bars.members.sum()))
     most = most if size is None else min(most, size * len(bars.symbols))
     per_bar = 8 * len(grid.fields) + 32
-    chosen = choose_device(
-        {"numpy": "cpu", "cupy": "cuda"}.get(output, device) if device == "auto" else device,
-        lambda on: most * grid.width * cell.itemsize + per_bar * on.copies * len(bars),
+    chosen, kind = form.place(
+        device,
+        lambda on: most * grid.width * form.cell.itemsize + per_bar * on.copies * len(bars),
         "Take it a few dates at a time with hpfin.logdiff_blocks, or use dtype='float32'",
     )
-    gpu = chosen.gpu if output == "torch" else (chosen.gpu or 0)
-    kind = Kind() if output == "numpy" else Kind("torch" if output == "torch" else "cupy", gpu)
-    return _write_blocks(chosen, bars, grid, size, cell, kind)
+    return _write_blocks(chosen, bars, grid, size, form.cell, kind)
 
 
 def _write_blocks(

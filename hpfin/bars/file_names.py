@@ -31,8 +31,8 @@ def symbol_in(path: PurePath, years: set[int]) -> str:
 
     A bare year is cut only if the file's own ``years`` are just that: ``HK_2020`` is a stock.
     """
-    if partition := _partition(path, "symbol"):
-        return partition
+    if named := partition(path, "symbol"):
+        return named
     name = path.name
     if len(years) == 1:
         name = re.sub(rf"(^|[-_ ]){min(years)}$", "", name)
@@ -43,11 +43,11 @@ def symbol_in(path: PurePath, years: set[int]) -> str:
 
 def date_in(path: PurePath) -> str | None:
     """The text of the date in ``prices_2024-01-31`` or ``date=2024-01-31/part-0``."""
-    found = _DAY.search(_partition(path, "date") or path.name)
+    found = _DAY.search(partition(path, "date") or path.name)
     return found[1].replace("_", "-") if found else None
 
 
-def _partition(path: PurePath, role: str) -> str | None:
+def partition(path: PurePath, role: str) -> str | None:
     pairs = (part.partition("=") for part in reversed(path.parts))
     return next(
         (unquote(value) for key, _, value in pairs if value and NAMES.role(key) == role), None

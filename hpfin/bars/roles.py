@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 from hpfin.bars.names import INITIALS, NAMES
 from hpfin.bars.panel import FIELDS
-from hpfin.errors import InputError, listed, one_of, whole_number
+from hpfin.errors import InputError, listed, one_of
 from hpfin.io import Column
-from hpfin.io.layout import Kind, plain_name
+from hpfin.io.choices import Chosen, chosen_columns, no_column, positions_of
+from hpfin.io.layout import Kind
 
 SCALERS = ("adj_close", "adj_factor", "adj_divisor")
 """Roles without which a row's adjusted price is unknown."""
@@ -29,32 +29,16 @@ _KINDS: dict[str, Kind] = {
 class Request:
     """What the user said about the columns."""
 
-    chosen: Mapping[str, str | int | None]
-    """A header or a position for some roles; None leaves a role out."""
+    chosen: Chosen
     fields: tuple[str, ...] | None
     adjust: bool
 
     @classmethod
     def of(cls, columns: object, fields: object, adjust: object, member: str | None) -> "Request":
         """Check a user's settings."""
-        if isinstance(columns, str):
-            pairs = [[text.strip() for text in item.split("=", 1)] for item in columns.split(",")]
-            if all(len(pair) == 2 for pair in pairs):
-                columns = {
-                    role: int(name) if name.isdecimal() else name or None for role, name in pairs
-                }
-        if not isinstance(columns, Mapping | None):
-            raise InputError("columns must map roles to headers, as in columns='close=NAME'.")
+        chosen = chosen_columns(columns, NAMES.roles, "close")
         if adjust not in (True, False):
             raise InputError(f"adjust must be True or False, not {adjust!r}.")
-        chosen = {
-            one_of("each role in columns", role, NAMES.roles): (
-                whole_number("a position in columns", name, 0)
-                if isinstance(name, Integral)
-                else name
-            )
-            for role, name in (columns or {}).items()
-        }
         names = () if fields is None else listed("fields", fields)
         wanted = tuple(one_of("each of fields", name, FIELDS) for name in names)
         return cls(chosen | ({"member": member} if member else {}), wanted or None, bool(adjust))
@@ -65,7 +49,7 @@ class Request:
         if {"o", "h", "l", "c"}.issubset(row):
             roles |= {role: [row.index(key)] for key, role in INITIALS.items() if key in row}
         for role, name in self.chosen.items():
-            positions = _positions(row, name)
+            positions = positions_of(row, name)
             # Taken as the plain close, it would stand beside opens that were never adjusted.
             if (
                 role == "close"
@@ -97,14 +81,7 @@ class Request:
         ]
 
     def no_column(self, role: str, row: Sequence[str]) -> InputError:
-        shown = ", ".join(repr(cell.strip()[:30]) for cell in row[:20]) + " and more" * (
-            len(row) > 20
-        )
-        if (name := self.chosen.get(role)) is not None:
-            return InputError(f"there is no column {name!r}. Choose from {shown}.")
-        return InputError(
-            f"there is no {role} column among {shown}. Name it, as in columns='{role}=NAME'."
-        )
+        return no_column(role, row, self.chosen)
 
 
 def _already_adjusted(
@@ -122,12 +99,3 @@ def _already_adjusted(
                 f"columns='close={row[places['adj_close']]}'."
             )
     return kept
-
-
-def _positions(row: Sequence[str], name: str | int | None) -> list[int]:
-    if isinstance(name, int):
-        return [name] if name < len(row) else []
-    exact = [at for at, cell in enumerate(row) if cell.strip() == name]
-    return exact or [
-        at for at, cell in enumerate(row) if name and plain_name(cell) == plain_name(name)
-    ]

@@ -12,6 +12,7 @@ from hpfin.cli.doctor import doctor
 from hpfin.cli.score import score
 from hpfin.cli.sweep import sweep
 from hpfin.cli.terminal import plain
+from hpfin.cli.ticks import ticks
 from hpfin.cli.walkforward import walkforward
 
 
@@ -49,5 +50,5 @@ def main() -> None:
     """Fast, exact, leak-proof machine learning on financial data."""
 
 
-for _command in (backtest, cluster, doctor, score, sweep, walkforward):
+for _command in (backtest, cluster, doctor, score, sweep, ticks, walkforward):
     main.add_command(_command)

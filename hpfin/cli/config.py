@@ -11,7 +11,7 @@ import click
 
 from hpfin.errors import InputError
 
-EARLIER_INPUTS = "hpfin.earlier_inputs"
+_EARLIER_INPUTS = "hpfin.earlier_inputs"
 """The key in ``ctx.meta`` for the fingerprints of the run that is repeated."""
 
 WORDS = {
@@ -22,12 +22,21 @@ WORDS = {
 """What options take beside the name of a file."""
 TABLES = {*WORDS, "features", "scores", "cost_bps", "borrow_bps", "delisting_return"}
 
-_PATHS = {*TABLES, "sources", "universe", "factors"}
+_OF_ONE_RUN = ("out", "workers", "scheduler")
+_PATHS = {*TABLES, "sources", "universe", "factors", "quotes", "trades"}
 
 
 def recorded_options(ctx: click.Context) -> dict[str, Any]:
     """All that it takes to repeat the command, from any folder."""
-    return _with_full_paths({k: v for k, v in ctx.params.items() if k != "out"}, Path())
+    given = {name: value for name, value in ctx.params.items() if name not in _OF_ONE_RUN}
+    return _with_full_paths(given, Path())
+
+
+def input_notes(inputs: list[dict[str, Any]]) -> list[str]:
+    """A note, if these fingerprints are not those of the run that is repeated."""
+    earlier = click.get_current_context().meta.get(_EARLIER_INPUTS, inputs)
+    same = {own["sha256"] for own in inputs} == {own["sha256"] for own in earlier}
+    return [] if same else ["The input files differ from those of the run in --config."]
 
 
 def run_options(summary: dict[str, Any]) -> dict[str, Any]:
@@ -53,7 +62,9 @@ def _load(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
         except (OSError, ValueError) as error:
             raise InputError(f"{path}: it cannot be read as TOML: {error}.") from None
         given = {name.replace("-", "_").lower(): value for name, value in given.items()}
-        options = {"sources" if name == "bars" else name: value for name, value in given.items()}
+        options = {
+            "sources" if name in ("bars", "data") else name: value for name, value in given.items()
+        }
         options = _with_full_paths(options, path.parent)
     else:
         from hpfin.io.runs import read_summary
@@ -61,7 +72,7 @@ def _load(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
         summary = read_summary(path)
         if summary["command"] != ctx.command.name:
             raise InputError(f"{path} is a run of hpfin {summary['command']}. Use that command.")
-        options, ctx.meta[EARLIER_INPUTS] = run_options(summary), summary["inputs"]
+        options, ctx.meta[_EARLIER_INPUTS] = run_options(summary), summary["inputs"]
     known = {str(own.name): own for own in ctx.command.params if own.expose_value}
     if unknown := sorted(options.keys() - known.keys()):
         raise InputError(f"{path}: hpfin {ctx.command.name} has no setting {unknown[0]!r}.")

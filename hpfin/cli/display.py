@@ -7,7 +7,8 @@ import pandas as pd
 from hpfin.cli.terminal import say, say_table
 from hpfin.io.dates import spell
 from hpfin.portfolio import Backtest
-from hpfin.studies.wording import FORMATS, book_figures, book_lines, heading, number
+from hpfin.studies.wording import FORMATS, book_figures, book_lines, heading, number, with_errors
+from hpfin.ticks import Study
 from hpfin.walkforward import WalkForward
 
 _MOST_FOLDS_SHOWN = 16
@@ -28,6 +29,18 @@ def say_backtest(book: Backtest) -> None:
     say_table(header, rows)
     say()
     say_lines([*book_lines(book), *book.summary["notes"]])
+
+
+def say_study(found: Study) -> None:
+    summary = found.summary
+    header, *rows = with_errors(found.scores.reset_index())
+    say_table(header, rows, left=2)
+    say()
+    if len(profit := found.best_profit):
+        header, *rows = with_errors(profit.reset_index())
+        say_table(header, rows)
+        say()
+    say_lines([*summary["verdict"], *summary["notes"], f"Ran on {summary['hardware']}."])
 
 
 def say_frame(table: pd.DataFrame) -> None:

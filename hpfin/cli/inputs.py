@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from hpfin.bars import Bars, describe_check, read_bars, read_keyed, restrict, simulate_market
-from hpfin.cli.config import EARLIER_INPUTS, TABLES, WORDS, recorded_options, run_options
-from hpfin.cli.options import READING, take_reading_options
+from hpfin.cli.config import TABLES, WORDS, input_notes, recorded_options, run_options
+from hpfin.cli.options import READING, take_given
 from hpfin.cli.terminal import say
 from hpfin.errors import InputError
 from hpfin.io import ReadOptions
@@ -32,7 +32,7 @@ class GivenFiles:
         sources, seed = options.pop("sources"), options.pop("seed")
         if run and not sources:
             sources, seed = tuple(run["sources"]), run["seed"]
-        return cls(sources, reading | take_reading_options(options), seed)
+        return cls(sources, reading | take_given(options, READING), seed)
 
     def read(self, fields: str | None = None) -> Bars:
         if self.sources:
@@ -61,11 +61,7 @@ class GivenFiles:
         if Path(self.reading.get("universe", "")).is_file():
             files.append(Path(self.reading["universe"]))
         ctx, inputs = click.get_current_context(), fingerprints(files + sorted(self._others))
-        hashes = [
-            {own["sha256"] for own in x} for x in (inputs, ctx.meta.get(EARLIER_INPUTS, inputs))
-        ]
-        if hashes[0] != hashes[1]:
-            self._notes.append("The input files differ from those of the run in --config.")
+        self._notes.extend(input_notes(inputs))
         return {"reading": self.reading, "options": recorded_options(ctx), "inputs": inputs}
 
     def say_data(self, summary: dict[str, Any]) -> None:

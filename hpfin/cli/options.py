@@ -1,7 +1,7 @@
 """Options that several commands share. They carry the names of the Python arguments."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -65,9 +65,17 @@ def bars_options(command: Command) -> Command:
     return click.argument("sources", metavar="[BARS]...", nargs=-1)(command)
 
 
-def take_reading_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove the reading options, and return those that were given."""
-    given = {name: options.pop(name) for name in READING}
-    if given["separator"] == r"\t":  # a tab is hard to type in a shell
+def take_given(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Remove these options, and return those that were given."""
+    given = {name: options.pop(name) for name in names}
+    if given.get("separator") == r"\t":  # a tab is hard to type in a shell
         given["separator"] = "\t"
-    return {name: value for name, value in given.items() if value is not None}
+    return {name: value for name, value in given.items() if value not in (None, ())}
+
+
+worker_options = options_from(
+    {
+        "workers": {"type": int, "help": "Spread the work over so many new processes."},
+        "scheduler": {"metavar": "ADDRESS", "help": "Spread it over a Dask cluster."},
+    }
+)

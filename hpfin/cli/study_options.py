@@ -47,7 +47,7 @@ _SWEPT: dict[str, dict[str, Any]] = {
     "model": {
         "default": "lasso",
         "metavar": "NAME",
-        "help": "lasso, ridge, elastic_net, ols, random_forest or boosted_trees.",
+        "help": "lasso, ridge, elastic_net, ols, random_forest, boosted_trees or mlp.",
     },
     "alpha": {"default": 1e-3, "metavar": "X", "help": "The penalty, as in scikit-learn, or auto."},
 }
@@ -61,7 +61,7 @@ _WALK_FORWARD: dict[str, dict[str, Any]] = {
     "model_params": {
         "type": assignments,
         "metavar": "NAME=X,...",
-        "help": "For forests and trees.",
+        "help": "For forests, trees and networks.",
     },
     "min_train": {"default": 250, "help": "Dates before the first scored one."},
     "step": {"default": 370, "help": "Dates that each fold scores."},

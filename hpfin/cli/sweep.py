@@ -7,7 +7,7 @@ import click
 
 import hpfin
 from hpfin.cli.config import config_option
-from hpfin.cli.options import bars_options, device_option, out_option
+from hpfin.cli.options import bars_options, device_option, out_option, worker_options
 from hpfin.cli.study_options import sweep_options
 from hpfin.cli.terminal import show_progress
 
@@ -18,6 +18,7 @@ _SHOWN = ["rank_ic", "rank_ic_t", "spread", "spread_t", "annual_return", "sharpe
 @click.command()
 @sweep_options
 @bars_options
+@worker_options
 @device_option
 @config_option
 @out_option

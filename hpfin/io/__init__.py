@@ -1,5 +1,6 @@
 """Files and frames to typed tables, and results to run folders."""
 
+from hpfin.io.blocks import read_blocks
 from hpfin.io.dates import Stamps
 from hpfin.io.layout import Column, Head, Layout, Names
 from hpfin.io.options import ReadOptions
@@ -18,5 +19,6 @@ __all__ = [
     "Stamps",
     "Table",
     "Texts",
+    "read_blocks",
     "read_tables",
 ]

@@ -43,7 +43,7 @@ _SPELLINGS = (
 )
 _EITHER_ORDER = rf"{_WEEKDAY}(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}{_TIME}"
 _DIGITS_ONLY = rf"^(?P<year>\d{{4}})(?P<month>\d\d)(?:(?P<day>\d\d)(?:{_BARE_CLOCK})?)?$"
-_EPOCH_UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
+EPOCH_UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
 _SERIAL_1970 = 25_569
 _YEAR_2100 = 47_482 * DAY
 
@@ -93,7 +93,7 @@ def parse_dates(cells: pa.Array, date_format: str | None) -> Stamps:
             pc.if_else(pc.is_finite(cells), cells, None), pa.decimal128(38, 9), safe=False
         )
     text = tidy(cells)
-    if date_format is not None and date_format not in (*_EPOCH_UNITS, "excel"):
+    if date_format is not None and date_format not in (*EPOCH_UNITS, "excel"):
         return _by_format(pc.utf8_trim_whitespace(pc.cast(cells, pa.string())), date_format)
     if rounded := pc.filter(text, pc.match_substring_regex(text, r"^\d[.,]\d{1,8}e\+?\d+$")):
         raise InputError(
@@ -227,7 +227,7 @@ def _from_numbers(text: pa.Array, unit: str | None) -> Stamps:
         wall[found] = np.where(np.abs(counts) < 10**5, seconds * SECOND, NO_DATE)
         return Stamps(wall)
 
-    tick: Any = _EPOCH_UNITS[unit] if unit else _epoch_ticks(counts, typical)
+    tick: Any = EPOCH_UNITS[unit] if unit else _epoch_ticks(counts, typical)
     epoch = counts * tick + np.round(fraction * tick).astype(np.int64)
     wall[found] = np.where(np.abs(counts) < _YEAR_2100 // tick, epoch, NO_DATE)
     return _with_offsets(wall, np.zeros_like(wall))
@@ -235,7 +235,7 @@ def _from_numbers(text: pa.Array, unit: str | None) -> Stamps:
 
 def _epoch_ticks(counts: Integers, typical: int) -> Integers:
     """Nanoseconds a count. Some vendors changed unit; from 2001 on, each count shows its own."""
-    ticks = np.array(list(_EPOCH_UNITS.values()))
+    ticks = np.array(list(EPOCH_UNITS.values()))
     limits = (10**11, 10**14, 10**17)
     own = ticks[np.searchsorted(limits, counts)]
     recent = (counts >= 10**18 // own).all()

@@ -35,6 +35,9 @@ _SEPARATORS: dict[frozenset[str], str] = {}
 
 
 class TextSheet(Sheet):
+    _lines_before = 0
+    """In the blocks of its file that came before it."""
+
     def __init__(
         self,
         origin: Origin,
@@ -57,10 +60,14 @@ class TextSheet(Sheet):
         del self.head, self._lines_above[layout.first_row :]
         if not self._width:
             return [pa.chunked_array([], pa.string()) for _ in layout.columns]
-        columns = self._parse_quickly(data, layout) or self._parse_fully(data, layout)
-        if not any(c.position == self._width - 1 and c.kind != "text" for c in layout.columns):
-            self._check_quotes(data, layout, len(columns[0]))
-        return columns
+        return self._columns(data, layout)
+
+    def read_on(self, layout: Layout, data: pa.Buffer) -> tuple["TextSheet", list[pa.ChunkedArray]]:
+        """The next whole lines of the same file, once this sheet has been read."""
+        sheet = copy(self)
+        sheet._lines_before += _count(np.frombuffer(self._load(), np.uint8), "\n")
+        sheet._load = lambda: data
+        return sheet, sheet._columns(data, layout)
 
     def read_alike(
         self, layout: Layout, files: list[File]
@@ -96,6 +103,12 @@ class TextSheet(Sheet):
         lines = (line for line, cells in self._numbered(layout) if len(cells) == self._width)
         line = next(islice(lines, row, None), None)
         return f"{self.origin.name}, line {line}" if line else super().locate(layout, row)
+
+    def _columns(self, data: pa.Buffer, layout: Layout) -> list[pa.ChunkedArray]:
+        columns = self._parse_quickly(data, layout) or self._parse_fully(data, layout)
+        if not any(c.position == self._width - 1 and c.kind != "text" for c in layout.columns):
+            self._check_quotes(data, layout, len(columns[0]))
+        return columns
 
     def _data_width(self, layout: Layout) -> int:
         """Rows may differ from the header by a trailing separator, and by nothing else."""
@@ -139,7 +152,8 @@ class TextSheet(Sheet):
         numbers: pa.DataType,
         judge: Callable[[pyarrow.csv.InvalidRow], str] | None,
     ) -> list[pa.ChunkedArray]:
-        types = {str(c.position): numbers if c.kind == "number" else _TEXT for c in layout.columns}
+        kinds = {"number": numbers, "moment": pa.string()}
+        types = {str(column.position): kinds.get(column.kind, _TEXT) for column in layout.columns}
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
@@ -189,14 +203,12 @@ class TextSheet(Sheet):
     def _numbered(self, layout: Layout, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each row, slowly, with the line on which it starts."""
         lines = islice(self._lines(self._load()), layout.first_row, None)
-        rows, line = (
-            csv.reader(lines, delimiter=self.separator, strict=strict),
-            layout.first_row + 1,
-        )
+        rows = csv.reader(lines, delimiter=self.separator, strict=strict)
+        line = top = self._lines_before + layout.first_row + 1
         try:
             for cells in rows:
                 yield line, cells
-                line = layout.first_row + rows.line_num + 1
+                line = top + rows.line_num
         except csv.Error:
             raise InputError(
                 f"line {line} opens a quote that is not closed. Mend the line."

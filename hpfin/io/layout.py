@@ -12,11 +12,12 @@ from hpfin.io.numbers import MISSING
 Head: TypeAlias = Sequence[Sequence[str]]
 """The first rows of a file or a frame, header included, as text."""
 
-Kind: TypeAlias = Literal["number", "text", "date", "clock"]
+Kind: TypeAlias = Literal["number", "text", "date", "clock", "moment"]
+"""A moment is an event's timestamp or time of day."""
 
 # In capitals, SUM is a ticker.
 SUMMARY_ROW = re.compile(
-    r"\W*((?i:(grand |sub)?totals?|average)|[Ss]um|[Mm]ean|[Cc]ount|合计|总计)\b"
+    r"\W*((?i:(grand |sub)?totals?|average)|[Ss]um|[Mm]ean|[Cc]ount|合计|总计|END(?=\|\d{8}))\b"
 )
 """How a line of totals under a table begins."""
 
@@ -38,6 +39,11 @@ class Column(NamedTuple):
     """Its header, for messages."""
     owner: str = ""
     """In a table with columns for each symbol, whose it is."""
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it has few distinct values, and so is worth holding as a dictionary."""
+        return self.kind not in ("number", "moment")
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,11 @@ def _read_batch(
     parts, empty = [], []
     for item in batch:
         with naming(item.origin.name):
-            found = [part for sheet in _open(item, options) if (part := _read(find_layout, sheet))]
+            found = [
+                part
+                for sheet in open_sheets(item, options)
+                if (part := read_part(find_layout, sheet))
+            ]
         parts += found
         if not found:
             empty.append(item.origin.name)
@@ -78,7 +82,7 @@ def _read_batch(
     return parts, empty
 
 
-def _open(item: File | Frame, options: ReadOptions) -> Iterable[Sheet]:
+def open_sheets(item: File | Frame, options: ReadOptions) -> Iterable[Sheet]:
     if isinstance(item, Frame):
         if isinstance(item.data, pd.DataFrame):
             return [FrameSheet(item.origin, item.data)]
@@ -94,13 +98,13 @@ def _open(item: File | Frame, options: ReadOptions) -> Iterable[Sheet]:
     return [TextSheet(item.origin, data, item.load, options)]
 
 
-def _read(find_layout: Callable[[Head], Layout], sheet: Sheet) -> Part | None:
+def read_part(find_layout: Callable[[Head], Layout], sheet: Sheet) -> Part | None:
     if not any(cell.strip() for row in sheet.head for cell in row):
         return None
     with naming(sheet.origin.name):
         layout = find_layout(sheet.head)
         columns = sheet.read(layout)
-        return _part([sheet], [len(columns[0])], columns, layout) if len(columns[0]) else None
+        return make_part([sheet], [len(columns[0])], columns, layout) if len(columns[0]) else None
 
 
 def _read_alike(model: Part, items: list[File | Frame]) -> Part | None:
@@ -109,11 +113,11 @@ def _read_alike(model: Part, items: list[File | Frame]) -> Part | None:
         # Read alone, a faulty file gets a message of its own.
         with suppress(InputError), naming(""):
             alike = sheet.read_alike(model.layout, files)
-            return _part(*alike, model.layout) if alike else None
+            return make_part(*alike, model.layout) if alike else None
     return None
 
 
-def _part(
+def make_part(
     sheets: list[Sheet], rows: list[int], columns: list[pa.ChunkedArray], layout: Layout
 ) -> Part:
     cells = {
@@ -129,4 +133,4 @@ def _plain(cells: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
     kind = pa.string() if kind in _TEXT_TYPES else kind
     if coded and cells.type != (wanted := pa.dictionary(pa.int32(), kind)):
         cells = cells.cast(wanted)
-    return cells if cells.type == kind or (coded and column.kind != "number") else cells.cast(kind)
+    return cells if cells.type == kind or (coded and column.repeats) else cells.cast(kind)

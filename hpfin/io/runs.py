@@ -56,7 +56,7 @@ def run_folder(out: Path) -> Iterator[Path]:
             )
         draft.mkdir(parents=True)
         yield draft
-        for file in draft.iterdir():
+        for file in filter(Path.is_file, draft.rglob("*")):
             with file.open("rb+") as written:
                 os.fsync(written.fileno())
         # Neither call can replace a folder that has gained files in the meantime.

@@ -2,6 +2,9 @@
 
 from abc import ABC, abstractmethod
 from ast import literal_eval
+from collections.abc import Iterator
+from copy import copy
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
@@ -17,6 +20,7 @@ class Sheet(ABC):
     origin: Origin
     head: Head
     separator = ""
+    _rows_before = 0
 
     @abstractmethod
     def read(self, layout: Layout) -> list[pa.ChunkedArray]:
@@ -24,7 +28,7 @@ class Sheet(ABC):
 
     def locate(self, layout: Layout, row: int) -> str:
         """Where a user would find a row of the data."""
-        return f"{self.origin.name}, row {row + 1}"
+        return f"{self.origin.name}, row {self._rows_before + row + 1}"
 
 
 class FrameSheet(Sheet):
@@ -79,19 +83,28 @@ class ArrowSheet(Sheet):
 class ParquetSheet(Sheet):
     """Only the wanted columns are decoded, and repeated text stays a dictionary."""
 
-    def __init__(self, origin: Origin, data: pa.Buffer) -> None:
+    def __init__(self, origin: Origin, data: pa.Buffer | IO[bytes]) -> None:
         self.origin, self._data = origin, data
-        self._schema = pq.read_schema(pa.BufferReader(data))
+        self._schema = pq.ParquetFile(data).schema_arrow
         self.head = _typed_head(self._schema)
 
     def read(self, layout: Layout) -> list[pa.ChunkedArray]:
-        names = [self._schema.names[column.position] for column in layout.columns]
-        coded = [
-            n for n, column in zip(names, layout.columns, strict=True) if column.kind != "number"
-        ]
-        table = pq.ParquetFile(self._data, read_dictionary=coded).read(list(dict.fromkeys(names)))
+        file, names = self._open(layout)
+        table = file.read(list(dict.fromkeys(names)))
         self._data = None  # thousands of files may be held until all are read
         return [table.column(name) for name in names]
+
+    def batches(self, layout: Layout, rows: int) -> Iterator[tuple[Sheet, list[pa.ChunkedArray]]]:
+        """``read``, so many rows at a time."""
+        (file, names), sheet = self._open(layout), copy(self)
+        for batch in file.iter_batches(rows, columns=list(dict.fromkeys(names))):
+            yield copy(sheet), [pa.chunked_array([batch.column(name)]) for name in names]
+            sheet._rows_before += len(batch)
+
+    def _open(self, layout: Layout) -> tuple[pq.ParquetFile, list[str]]:
+        names = [self._schema.names[column.position] for column in layout.columns]
+        coded = [n for n, column in zip(names, layout.columns, strict=True) if column.repeats]
+        return pq.ParquetFile(self._data, read_dictionary=coded, pre_buffer=False), names
 
 
 def _typed_head(schema: pa.Schema) -> Head:

@@ -1,6 +1,7 @@
 """From what a user names or passes to its files and frames: folders, globs and archives."""
 
 import glob
+import io
 import lzma
 import os
 import re
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import IO, Any, NamedTuple, Protocol, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -31,7 +32,7 @@ Source: TypeAlias = (
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-_TABLES = {".csv", ".tsv", ".txt", ".tab", ".dat", ".parquet", ".pq", ".feather", ".arrow"}
+_TABLES = {".csv", ".tsv", ".txt", ".tab", ".psv", ".dat", ".parquet", ".pq", ".feather", ".arrow"}
 _EXTENSIONS = {*_CODECS, ".xz", ".zip", *WORKBOOKS, *_TABLES}
 # Smaller files are read faster than they are mapped.
 _MAPPED_BYTES = 1 << 22
@@ -53,6 +54,8 @@ class File(NamedTuple):
     """As stored."""
     load: Callable[[], pa.Buffer]
     """Its bytes, decompressed."""
+    open: Callable[[], IO[bytes]]
+    """The same, as a stream."""
 
 
 class Frame(NamedTuple):
@@ -66,7 +69,7 @@ def expand(source: Source) -> list[File | Frame]:
         files: list[File | Frame] = []
         for path in list_files(source):
             name, size = str(path), path.stat().st_size
-            files += _unpack(name, path, size, partial(_load, name, size))
+            files += _unpack(name, path, size, partial(_load, name, size), partial(_stream, name))
         return files
     if isinstance(source, Mapping):
         return [
@@ -94,8 +97,10 @@ def list_files(source: "str | os.PathLike[str]") -> list[Path]:
             f"{source}: {cause}. Name a CSV, Parquet, Feather or xlsx file, or a folder of them."
         )
     paths = [path for path in map(Path, sorted(files)) if path.is_file()]
-    runs = set(filter(_is_run_folder, {path.parent for path in paths}))
-    return [path for path in paths if path.parent not in runs]
+    # A run's features lie two folders below its summary.
+    above = {path.parent: {path.parent, path.parent.parent.parent} for path in paths}
+    runs = set(filter(_is_run_folder, set().union(*above.values())))
+    return [path for path in paths if runs.isdisjoint(above[path.parent])]
 
 
 def _is_run_folder(folder: Path) -> bool:
@@ -108,7 +113,8 @@ def _is_run_folder(folder: Path) -> bool:
 def _is_table(path: str) -> bool:
     stem, dot, extension = path.replace(os.sep, "/").rpartition("/")[2].lower().rpartition(".")
     other = stem.startswith((".", "~$")) or stem in ("readme", "license", "licence")
-    return dot + extension in _EXTENSIONS and not other
+    daily_taq = not dot and "_us_all_" in extension  # NYSE's files unpack without an extension
+    return (dot + extension in _EXTENSIONS or daily_taq) and not other
 
 
 def _frame(origin: Origin, data: object) -> Frame:
@@ -130,27 +136,52 @@ def _load(path: str, size: int) -> pa.Buffer:
         return large.read_buffer()
 
 
-def _unpack(name: str, path: PurePath, size: int, load: Callable[[], pa.Buffer]) -> Iterator[File]:
+def _stream(path: str) -> IO[bytes]:
+    return open(path, "rb")
+
+
+def _unpack(
+    name: str,
+    path: PurePath,
+    size: int,
+    load: Callable[[], pa.Buffer],
+    stream: Callable[[], IO[bytes]],
+) -> Iterator[File]:
     suffix = path.suffix.lower()
     stem = path.with_suffix("") if suffix in _EXTENSIONS else path
     if suffix in _CODECS:
         yield from _unpack(
-            name, stem, size, lambda: pa.input_stream(load(), _CODECS[suffix]).read_buffer()
+            name,
+            stem,
+            size,
+            lambda: pa.input_stream(load(), _CODECS[suffix]).read_buffer(),
+            lambda: io.BufferedReader(pa.input_stream(stream(), _CODECS[suffix])),
         )
     elif suffix == ".xz":
-        yield from _unpack(name, stem, size, lambda: pa.py_buffer(lzma.decompress(load())))
+        yield from _unpack(
+            name,
+            stem,
+            size,
+            lambda: pa.py_buffer(lzma.decompress(load())),
+            lambda: lzma.LZMAFile(stream()),  # noqa: SIM115 - its caller closes it
+        )
     elif suffix == ".zip":
         with naming(name):
             archive = zipfile.ZipFile(pa.BufferReader(load()))
         for member in sorted(filter(_is_table, archive.namelist())):
             unzip, size = partial(_unzip, archive, member), archive.getinfo(member).file_size
-            yield from _unpack(f"{name}/{member}", stem / member, size, unzip)
+            yield from _unpack(f"{name}/{member}", stem / member, size, partial(_all, unzip), unzip)
     else:
-        yield File(Origin(name, stem), suffix, size, load)
+        yield File(Origin(name, stem), suffix, size, load, stream)
 
 
-def _unzip(archive: zipfile.ZipFile, member: str) -> pa.Buffer:
+def _unzip(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
     try:
-        return pa.py_buffer(archive.read(member))
+        return archive.open(member)
     except RuntimeError as error:  # encrypted, or compressed in a way that Python lacks
         raise OSError(error) from error
+
+
+def _all(stream: Callable[[], IO[bytes]]) -> pa.Buffer:
+    with stream() as opened:
+        return pa.py_buffer(opened.read())

@@ -13,6 +13,7 @@ from hpfin.errors import InputError
 from hpfin.io.dates import DAY, NO_DATE, Stamps, parse_clocks, parse_dates
 from hpfin.io.faults import naming
 from hpfin.io.layout import SUMMARY_ROW, Column, Layout, plain_name
+from hpfin.io.moments import holds_clocks, parse_times_of_day, quick_stamps
 from hpfin.io.numbers import decimal_mark, is_missing, parse_numbers, tidy
 from hpfin.io.options import ReadOptions
 from hpfin.io.sheets import Sheet
@@ -61,6 +62,7 @@ class Table:
             parts[0].layout.columns,
             [sheet.origin for part in parts for sheet in part.sheets],
         )
+        self.layout = parts[0].layout
         self.name = self.origins[0].name + (" and others" if len(self.origins) > 1 else "")
         self.bounds = np.cumsum([0, *(rows for part in parts for rows in part.rows)])
         """Sheet ``s`` has rows ``bounds[s]`` to ``bounds[s + 1]``."""
@@ -109,15 +111,40 @@ class Table:
         zone = self._options.zone()
         return Dates(dates.codes, dates.values.in_zone(zone)) if zone else dates
 
+    def stamps(self, column: Column) -> Stamps:
+        """``dates`` for each row, of a column whose values seldom repeat."""
+        if self._options.date_format is None and (found := quick_stamps(self._whole(column))):
+            return found
+        codes, values = self.dates(column)
+        return Stamps(
+            values.wall[codes], None if values.utc is None else values.utc[codes], values.zone
+        )
+
+    def times_of_day(self, column: Column, unit: str | None) -> NDArray[np.int64] | None:
+        """In nanoseconds; or None if the column has dates too. Notes get ``NO_DATE``."""
+        cells = self._whole(column)
+        with self._naming(column):
+            if not (unit or holds_clocks(cells)):
+                return None
+            clocks = parse_times_of_day(cells, unit)
+        if len(rows := np.flatnonzero(clocks == NO_DATE)):
+            rows = rows[~np.asarray(is_missing(tidy(cells.take(rows))))]
+            self._refuse_dates(column, rows, "is not a time of day. Mend it.")
+        return clocks
+
     def numbers(self, column: Column, dated: Dates | None) -> NDArray[np.float64]:
         """A new array, with NaN for what is missing.
 
         Other text is an error on the rows that are ``dated``, and missing without that argument.
         """
         values, unread = self._numbers[column]
-        for row in unread:
-            if dated and dated.values.wall[dated.codes[row]] != NO_DATE:
-                raise self.bad_cell(column, row, "is not a number. Mend it, or leave it empty.")
+        return self.numbers_on(column, dated.known()) if dated and unread else values
+
+    def numbers_on(self, column: Column, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """``numbers``, where other text is an error on these rows."""
+        values, unread = self._numbers[column]
+        if faults := [row for row in unread if rows[row]]:
+            raise self.bad_cell(column, faults[0], "is not a number. Mend it, or leave it empty.")
         return values
 
     def bad_cell(self, column: Column, row: int, complaint: str) -> InputError:
@@ -172,7 +199,7 @@ class Table:
         encoded = pc.dictionary_encode(moments)
         return Dates(np.asarray(encoded.indices), Stamps(np.asarray(encoded.dictionary)))
 
-    def _refuse_dates(self, column: Column, rows: NDArray[np.int64]) -> None:
+    def _refuse_dates(self, column: Column, rows: NDArray[np.int64], complaint: str = "") -> None:
         """A row with no date must be a note, a repeated header or a line of totals."""
         labels = {plain_name(other.label) for other in self.columns}
         for other, numbers in self._numbers.items():
@@ -190,22 +217,21 @@ class Table:
                 remedy = "Mend it, or give the spelling, as in date_format='%d/%m/%Y'."
                 if self._options.date_format:
                     remedy = f"It does not fit date_format={self._options.date_format!r}."
-                raise self.bad_cell(column, row, f"is not a date. {remedy}")
+                raise self.bad_cell(column, row, complaint or f"is not a date. {remedy}")
 
     def _distinct(self, column: Column) -> tuple[NDArray[np.int32], pa.Array]:
         """Dates and symbols repeat, so only their distinct values are ever parsed."""
         with self._naming(column):
-            chunks = (
-                pc.dictionary_encode(pa.chunked_array(self._chunks(column)))
-                .unify_dictionaries()
-                .chunks
-            )
+            chunks = pc.dictionary_encode(self._whole(column)).unify_dictionaries().chunks
         known = chunks[0].dictionary
         codes = [
             chunk.indices.fill_null(len(known)) if chunk.null_count else chunk.indices
             for chunk in chunks
         ]
         return np.concatenate(codes), pa.concat_arrays([known, pa.nulls(1, known.type)])
+
+    def _whole(self, column: Column) -> pa.ChunkedArray:
+        return pa.chunked_array(self._chunks(column))
 
     def _chunks(self, column: Column) -> list[pa.Array]:
         return [chunk for part in self._parts for chunk in part.cells[column].chunks]

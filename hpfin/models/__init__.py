@@ -18,6 +18,7 @@ from hpfin.models.regression import (
 
 if TYPE_CHECKING:
     from hpfin.models.linear import ElasticNet, Lasso, LogisticElasticNet
+    from hpfin.models.mlp import MLPClassifier, MLPRegressor
     from hpfin.models.paths import Path, lasso_path, logistic_path
     from hpfin.models.pca import PCA
 else:
@@ -27,6 +28,8 @@ else:
             "ElasticNet": "linear",
             "Lasso": "linear",
             "LogisticElasticNet": "linear",
+            "MLPClassifier": "mlp",
+            "MLPRegressor": "mlp",
             "Path": "paths",
             "lasso_path": "paths",
             "logistic_path": "paths",
@@ -43,6 +46,8 @@ __all__ = [
     "Lasso",
     "LinearFits",
     "LogisticElasticNet",
+    "MLPClassifier",
+    "MLPRegressor",
     "Moments",
     "OnColumns",
     "OnComponents",

@@ -1,16 +1,20 @@
 """scikit-learn's contract, for estimators that also take arrays on a GPU."""
 
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sklearn.base import BaseEstimator
-from sklearn.utils import get_tags
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import column_or_1d, get_tags
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hpfin.arrays import Kind, is_sparse, numbers, sparse_on_host
+from hpfin.arrays import Kind, is_sparse, numbers, on_host, sparse_on_host
 from hpfin.errors import InputError
-from hpfin_kernels.dispatch import Array
+from hpfin.models.training import check_labels, class_numbers
+from hpfin_kernels.dispatch import Array, namespace
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -36,6 +40,79 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                     "X", validate_data(self, X, reset=fitting, ensure_all_finite=False), 2
                 )
             return validate_data(self, matrix, reset=fitting, skip_check_array=True)
+
+
+class Supervised(Estimator):
+    @abstractmethod
+    def _from_scores(self, X: Any, finish: Callable[[Array], Array]) -> Any:
+        """``finish`` takes rows x outputs, in float64."""
+
+    def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
+        check_labels(X, y, sample_weight)
+        weights = None if sample_weight is None else on_host(sample_weight)
+        return float(metric(on_host(y), on_host(self.predict(X)), sample_weight=weights))
+
+    def _vector(self, y: Any) -> Any:
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        if Kind.of(y).library != "numpy" or hasattr(y, "filled"):
+            return y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+        with as_input_error():
+            return column_or_1d(y, warn=True)
+
+
+class Regressor(RegressorMixin, Supervised):  # type: ignore[misc]
+    def predict(self, X: Any) -> Any:
+        return self._from_scores(X, lambda scores: scores[:, 0])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared."""
+        return self._score(r2_score, X, y, sample_weight)
+
+
+class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
+    classes_: Any
+
+    def _classes(self, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """Sorted, and each row's number among them."""
+        classes, codes = class_numbers(self._vector(y), sample_weight)
+        with as_input_error():
+            check_classification_targets(classes.repeat(3))
+        return classes, codes
+
+    def decision_function(self, X: Any) -> Any:
+        """Rows x classes, or for two classes the log odds of the second."""
+        return self._from_scores(X, lambda scores: scores[:, 0] if scores.shape[1] == 1 else scores)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        return self._from_scores(X, _log_softmax)
+
+    def predict_proba(self, X: Any) -> Any:
+        return self._from_scores(X, lambda scores: namespace(scores).exp(_log_softmax(scores)))
+
+    def predict(self, X: Any) -> Any:
+        """Classes that are not numbers come as NumPy, whatever X is."""
+        best = self._from_scores(X, lambda scores: _by_class(scores).argmax(axis=1))
+        if self.classes_.dtype.kind not in "biuf":
+            return self.classes_[on_host(best)]
+        return Kind.of(X).give(self.classes_)[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        return self._score(accuracy_score, X, y, sample_weight)
+
+
+def _by_class(scores: Array) -> Array:
+    xp = namespace(scores)
+    return xp.concatenate((0 * scores, scores), axis=1) if scores.shape[1] == 1 else scores
+
+
+def _log_softmax(scores: Array) -> Array:
+    xp, scores = namespace(scores), _by_class(scores)
+    scores = scores - scores.max(axis=1, keepdims=True)
+    return scores - xp.log(xp.exp(scores).sum(axis=1, keepdims=True))
 
 
 @contextmanager

@@ -5,15 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import Tags, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags
 
-from hpfin.arrays import Kind, in_float64, is_sparse, on_host, result_type
+from hpfin.arrays import Kind, in_float64, is_sparse, result_type
 from hpfin.device import Device
 from hpfin.errors import InputError, flag, real_number
-from hpfin.models.estimator import Estimator, as_input_error
+from hpfin.models.estimator import Classifier, Regressor, Supervised
 from hpfin.models.paths import (
     ALPHA_RANGE,
     ALPHAS,
@@ -26,11 +23,11 @@ from hpfin.models.paths import (
 from hpfin.models.row_blocks import project
 from hpfin.models.selection import held_out_losses, split_rows
 from hpfin.models.solver import Problem
-from hpfin.models.training import Training, check_labels, class_numbers
-from hpfin_kernels.dispatch import Array, namespace
+from hpfin.models.training import Training, check_labels
+from hpfin_kernels.dispatch import Array
 
 
-class _Penalised(Estimator):
+class _Penalised(Supervised):
     _default_alpha = 1.0
 
     def __init__(
@@ -60,21 +57,6 @@ class _Penalised(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-    def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
-        check_labels(X, y, sample_weight)
-        weights = None if sample_weight is None else on_host(sample_weight)
-        return float(metric(on_host(y), on_host(self.predict(X)), sample_weight=weights))
-
-    def _vector(self, y: Any) -> Any:
-        if y is None:
-            raise InputError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        if Kind.of(y).library != "numpy" or hasattr(y, "filled"):
-            return y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
-        with as_input_error():
-            return column_or_1d(y, warn=True)
 
     def _fit(
         self, X: Any, y: Any, label: Any, classes: int, sample_weight: Any, groups: Any
@@ -140,7 +122,6 @@ class _Penalised(Estimator):
         return in_float64(device, self.coef_).reshape(len(intercepts), -1), intercepts
 
     def _from_scores(self, X: Any, finish: Callable[[Array], Array]) -> Any:
-        """``finish`` takes rows x outputs, in float64."""
         matrix = self._matrix(X, fitting=False)
         device = Kind.of(matrix).device("cpu" if is_sparse(matrix) else self.device, work=0)
         with device.active():
@@ -149,7 +130,7 @@ class _Penalised(Estimator):
         return Kind.of(X).give(result, result_type(matrix) if result.dtype.kind == "f" else None)
 
 
-class ElasticNet(RegressorMixin, _Penalised):  # type: ignore[misc]
+class ElasticNet(_Penalised, Regressor):
     """Least squares with an L1 and an L2 penalty. With scikit-learn's scaling, it minimises
 
         mean((y - X b - c)^2) / 2 + alpha x sum(w (l1_ratio |b| + (1 - l1_ratio) b^2 / 2)).
@@ -190,13 +171,6 @@ class ElasticNet(RegressorMixin, _Penalised):  # type: ignore[misc]
         """Rows are matched by position. The mean is weighted, and ``groups`` goes to ``cv``."""
         return self._fit(X, y, self._vector(y), 0, sample_weight, groups)
 
-    def predict(self, X: Any) -> Any:
-        return self._from_scores(X, lambda scores: scores[:, 0])
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R squared."""
-        return self._score(r2_score, X, y, sample_weight)
-
 
 class Lasso(ElasticNet):
     """``ElasticNet`` with ``l1_ratio=1``: mean((y - X b - c)^2) / 2 + alpha x sum(w |b|)."""
@@ -226,7 +200,7 @@ class Lasso(ElasticNet):
         )
 
 
-class LogisticElasticNet(ClassifierMixin, _Penalised):  # type: ignore[misc]
+class LogisticElasticNet(_Penalised, Classifier):
     """Logistic regression, multinomial for three classes or more, on dense or sparse data.
 
     It minimises the mean log loss plus ``ElasticNet``'s penalty, and takes its settings. That is
@@ -241,41 +215,7 @@ class LogisticElasticNet(ClassifierMixin, _Penalised):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows are matched by position. The mean is weighted, and ``groups`` goes to ``cv``."""
-        classes, codes = class_numbers(self._vector(y), sample_weight)
-        with as_input_error():
-            check_classification_targets(classes.repeat(3))
+        classes, codes = self._classes(y, sample_weight)
         self._fit(X, y, codes, len(classes), sample_weight, groups)
         self.classes_ = classes
         return self
-
-    def decision_function(self, X: Any) -> Any:
-        """Rows x classes, or for two classes the log odds of the second."""
-        return self._from_scores(X, lambda scores: scores[:, 0] if scores.shape[1] == 1 else scores)
-
-    def predict_log_proba(self, X: Any) -> Any:
-        return self._from_scores(X, _log_softmax)
-
-    def predict_proba(self, X: Any) -> Any:
-        return self._from_scores(X, lambda scores: namespace(scores).exp(_log_softmax(scores)))
-
-    def predict(self, X: Any) -> Any:
-        """Classes that are not numbers come as NumPy, whatever X is."""
-        best = self._from_scores(X, lambda scores: _by_class(scores).argmax(axis=1))
-        if self.classes_.dtype.kind not in "biuf":
-            return self.classes_[on_host(best)]
-        return Kind.of(X).give(self.classes_)[best]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy."""
-        return self._score(accuracy_score, X, y, sample_weight)
-
-
-def _by_class(scores: Array) -> Array:
-    xp = namespace(scores)
-    return xp.concatenate((0 * scores, scores), axis=1) if scores.shape[1] == 1 else scores
-
-
-def _log_softmax(scores: Array) -> Array:
-    xp, scores = namespace(scores), _by_class(scores)
-    scores = scores - scores.max(axis=1, keepdims=True)
-    return scores - xp.log(xp.exp(scores).sum(axis=1, keepdims=True))

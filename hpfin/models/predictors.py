@@ -1,5 +1,6 @@
 """Fitted regressors as plain arrays, so that they can be stored without pickle."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
@@ -19,12 +20,13 @@ _FORESTS = ("RandomForestRegressor", "ExtraTreesRegressor", "DecisionTreeRegress
 class Predictor:
     kind: str
     """``linear``: coefficients and intercept. ``forest``: the mean of trees, whose nodes are in
-    one table. ``xgboost``: the bytes of its own JSON."""
+    one table. ``xgboost``: the bytes of its own JSON. ``network``: each layer's weights
+    and biases."""
     arrays: dict[str, NDArray[Any]]
 
     def predict(self, inputs: Floats) -> Floats:
-        predict = {"linear": _linear, "forest": _forest, "xgboost": _boosted}[self.kind]
-        return np.asarray(predict(inputs, **self.arrays), dtype=np.float64)  # type: ignore[operator]
+        kinds = {"linear": _linear, "forest": _forest, "xgboost": _boosted, "network": _network}
+        return np.asarray(kinds[self.kind](inputs, **self.arrays), dtype=np.float64)  # type: ignore[operator]
 
 
 def linear_predictor(coefficients: Any, intercept: Any) -> Predictor:
@@ -38,6 +40,10 @@ def as_arrays(model: Any, sample: Floats) -> Predictor | None:
     if name == "XGBRegressor":
         text = model.get_booster().save_raw("json")
         found = Predictor("xgboost", {"json": np.frombuffer(text, np.uint8)})
+    elif type(model).__module__ == "hpfin.models.mlp":
+        parts = {"weights": model.coefs_, "biases": model.intercepts_}
+        layers = {f"{k}_{n}": own for k, part in parts.items() for n, own in enumerate(part)}
+        found = Predictor("network", layers)
     elif name in _FORESTS:
         found = _of_trees([tree.tree_ for tree in getattr(model, "estimators_", [model])])
     elif np.size(getattr(model, "coef_", ())) == sample.shape[1]:
@@ -47,6 +53,19 @@ def as_arrays(model: Any, sample: Floats) -> Predictor | None:
     theirs = np.ravel(model.predict(sample))
     agree = np.abs(found.predict(sample) - theirs).max() <= 1e-12 * np.abs(theirs).max()
     return found if agree else None
+
+
+def network_outputs(rows: Any, weights: Sequence[Any], biases: Sequence[Any]) -> Any:
+    """Of a network of ReLUs, on NumPy or CuPy arrays."""
+    for number, (layer, offsets) in enumerate(zip(weights, biases, strict=True)):
+        rows = (rows.clip(0, None) if number else rows) @ layer + offsets
+    return rows
+
+
+def _network(inputs: Floats, **layers: Floats) -> Any:
+    depth = range(len(layers) // 2)
+    parts = ([layers[f"{name}_{number}"] for number in depth] for name in ("weights", "biases"))
+    return network_outputs(inputs, *parts)[:, 0]
 
 
 def _of_trees(trees: list[Any]) -> Predictor:

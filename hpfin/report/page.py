@@ -1,6 +1,6 @@
 """What a page is made of. Everything but the figures is text, which the template escapes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
@@ -10,6 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from hpfin.bars import describe_check
 from hpfin.io.dates import spell
 from hpfin.plots import svg
 from hpfin.studies.wording import number
@@ -40,6 +41,7 @@ class Part:
     notes: list[str]
     sections: dict[str, list[Card]]
     summary: dict[str, Any]
+    describe_data: Callable[[dict[str, Any]], list[str]] = describe_check
 
 
 def render(

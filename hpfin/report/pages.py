@@ -4,14 +4,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from hpfin.bars import describe_check
 from hpfin.cluster import SymbolClusters
 from hpfin.errors import InputError
 from hpfin.io.runs import write_new
 from hpfin.portfolio import Backtest, Evaluation
 from hpfin.report import parts
 from hpfin.report.page import Card, render
+from hpfin.report.tick_parts import of_study
 from hpfin.studies.sweeps import Sweep
+from hpfin.ticks import Study
 from hpfin.walkforward import WalkForward
 
 _PARTS: dict[type, Any] = {
@@ -20,6 +21,7 @@ _PARTS: dict[type, Any] = {
     Evaluation: parts.of_evaluation,
     Sweep: parts.of_sweep,
     SymbolClusters: parts.of_clusters,
+    Study: of_study,
 }
 _LAST = "Latest ranks"
 
@@ -42,15 +44,19 @@ def html(*results: Any) -> str:
         for part in found
     ]
     sections["Data and settings"] = [
-        Card("Data check", lines=describe_check(check)),
+        Card("Data check", lines=found[0].describe_data(check)),
         Card("Settings", lines=settings),
     ]
     verdict = [line for part in found for line in part.verdict]
     if "simulated" in check:
         verdict.append("The market is simulated.")
     notes = [note for part in found for note in part.notes]
-    notes += ["No symbol ever delists, which may flatter the results."] * check["survivors_only"]
-    span = "{symbols:,} symbols, {first_date} to {last_date}".format_map(check)
+    notes += ["No symbol ever delists, which may flatter the results."] * check.get(
+        "survivors_only", 0
+    )
+    span = "{symbols:,} symbol{}, {first_date} to {last_date}".format(
+        "s" * (check["symbols"] > 1), **check
+    )
     title = f"{found[0].title}: {span}"
     return render(title, verdict, list(dict.fromkeys(notes)), sections)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpfin.device import Device, choose_device
-from hpfin.studies.doctor_samples import MatrixSample, PanelSample
+from hpfin.studies.doctor_samples import MatrixSample, PanelSample, TickSample
 from hpfin_kernels.dispatch import Array
 
 TOLERANCE = 1e-9
@@ -50,7 +50,9 @@ def check_kernels(device: Device) -> Iterator[KernelCheck]:
 
 
 def _checks(device: Device) -> dict[str, Callable[[], Array]]:
-    return PanelSample(device).checks() | MatrixSample(device).checks()
+    return (
+        PanelSample(device).checks() | MatrixSample(device).checks() | TickSample(device).checks()
+    )
 
 
 def _on_host(device: Device, check: Callable[[], Array]) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from hpfin.bars import Grid, Rows, logdiff_grid, simulate_market
 from hpfin.cluster import KMeans, pairwise_distances
 from hpfin.device import Device
 from hpfin.models import PCA, lasso_path, logistic_path
+from hpfin.ticks import features, forward_returns, momentum, simulate_ticks
 from hpfin.walkforward import walk_forward
 from hpfin_kernels.basis_rows import basis_rows, fill_basis
 from hpfin_kernels.date_correlations import date_correlations
@@ -154,3 +155,39 @@ class MatrixSample:
 
     def _placed(self, result: Callable[[], Array]) -> Array:
         return self.device.put(result())
+
+
+class TickSample:
+    """A short day of trades and quotes, and its labels and features on one device."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+
+    def checks(self) -> dict[str, Callable[[], Array]]:
+        return {
+            "moves, near": partial(self.moves, 1, 200),
+            # Far enough that some are left to the tree.
+            "moves, far": partial(self.moves, 8, 1_500),
+            "tick returns": self.returns,
+            "tick features, float64": partial(self.features, "float64"),
+            "tick features, float32": partial(self.features, "float32"),
+        }
+
+    def moves(self, k: int, quotes: int) -> Array:
+        ticks = simulate_ticks(days=1, quotes=quotes)
+        found = momentum(ticks, k, latency=1, device=self.device.name)
+        return self._placed(found.drop(columns="end"))
+
+    def returns(self) -> Array:
+        ticks, horizons = simulate_ticks(days=1, quotes=200), ("300s", "3trades", "500shares")
+        return self._placed(forward_returns(ticks, horizons, device=self.device.name))
+
+    def features(self, dtype: str) -> Array:
+        ticks = simulate_ticks(days=1, quotes=40)
+        return self._placed(features(ticks, 3, sets="all", dtype=dtype, device=self.device.name))
+
+    def _placed(self, table: Any) -> Array:
+        """Columns differ in scale by many powers of ten, and an error in any should show."""
+        values = np.nan_to_num(np.asarray(table, np.float64))
+        sizes = np.abs(values).max(axis=0)
+        return self.device.put(np.vstack([values / (sizes + 1e-9), np.log1p(sizes)]))

@@ -1,7 +1,8 @@
 """``sweep``: walk-forwards and their backtests, for every combination of some settings."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,8 +14,10 @@ import pandas as pd
 
 from hpfin.bars import Bars
 from hpfin.catalogue import LINEAR
+from hpfin.device import Device
 from hpfin.errors import InputError, listed
 from hpfin.io import Source
+from hpfin.parallel import Scheduler, Workers, open_workers
 from hpfin.portfolio import Backtest, backtesting, read_factors
 from hpfin.portfolio.book import Book
 from hpfin.portfolio.rules import Rules, Venue, sized_to
@@ -25,8 +28,8 @@ from hpfin.walkforward.fitting import Fitting
 from hpfin.walkforward.inputs import Inputs
 from hpfin.walkforward.panel import Panel
 from hpfin.walkforward.preflight import device_for
-from hpfin.walkforward.settings import Settings
-from hpfin_kernels.dispatch import watch_compiler
+from hpfin.walkforward.settings import Recipe, Settings
+from hpfin_kernels.dispatch import Array, watch_compiler
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -74,6 +77,8 @@ def sweep(
     alpha: float | str | Iterable[float | str] = 1e-3,
     model: Any = "lasso",
     device: str = "auto",
+    workers: int | None = None,
+    scheduler: Scheduler = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Sweep:
@@ -86,6 +91,9 @@ def sweep(
     ----------
     components, horizon, alpha, model
         A value or a list of them. Alpha is not varied for models that have none.
+    workers, scheduler
+        So many new processes, or a Dask cluster's address or ``Client``, to share the combinations
+        whose model is not linear.
     **settings
         Any others of ``walk_forward`` or ``backtest``, one value each. By default the book is
         staggered, is rebalanced once a horizon, and holds the top against the bottom tenth, or
@@ -112,10 +120,12 @@ def sweep(
         inputs = Inputs.of(bars, given)
         venue, chosen = Venue.of(inputs.bars, trading), device_for(device, inputs, every)
         factors = None if trading["factors"] is None else read_factors(trading["factors"])
-        with chosen.active():
-            panel = Panel(chosen, inputs)
+        with (
+            open_workers(workers, scheduler, device) as pool,
+            closing(_tried(pool, chosen, device, inputs, groups, venue, trading)) as tried,
+        ):
             report("combinations", 0, len(every))
-            for row, book in (own for g in groups for own in _tried(panel, g, venue, trading)):
+            for row, book in tried:
                 tested = backtesting.run_book(book, factors)
                 row |= {name: tested.summary[name] for name in _FIGURES}
                 if factors is not None:
@@ -184,21 +194,69 @@ def _rules(trading: dict[str, Any], horizon: int, counts: Any) -> Rules:
 
 
 def _tried(
-    panel: Panel, group: list[Settings], venue: Venue, trading: dict[str, Any]
-) -> Iterator[tuple[dict[str, Any], Book]]:
-    device, rows, horizon = panel.device, panel.rows, group[0].horizon
-    fitting, first = Fitting(panel, group[0]), group[0].schedule.min_train
-    slots, bounds = slice(*rows.bounds[[first, -1]]), rows.bounds[first:] - rows.bounds[first]
-    places = device.get(rows.bars[slots]), device.get(rows.symbol_ids[slots])
-    layout = Scored(np.zeros(0), *places, rows.dates[first:], bounds)
-    rules, span = _rules(trading, horizon, np.diff(bounds)), overlap(horizon, layout.dates)
-    for fitted in fitting.fit([own.recipe for own in group], lambda *_: None):
-        arguments, by_date = fitted.recipe.as_arguments(), fitting.by_date(fitted.scores)[0]
-        row = {"horizon": horizon} | {name: arguments[name] for name in SWEPT[1:]}
-        row["alpha"] = row["alpha"] if _is_penalised(fitted.recipe.model) else None
+    pool: Workers,
+    device: Device,
+    device_name: str,
+    inputs: Inputs,
+    groups: list[list[Settings]],
+    venue: Venue,
+    trading: dict[str, Any],
+) -> Generator[tuple[dict[str, Any], Book]]:
+    """The device is not held while a worker is awaited, since that may be in this process."""
+
+    def is_sent(settings: Settings) -> bool:
+        return pool.client is not None and not settings.recipe.is_linear
+
+    sent = [own for group in groups for own in group if is_sent(own)]
+    arriving = pool.map(partial(_scores_alone, inputs, device_name), sent)
+    with device.active():
+        panel = Panel(device, inputs)
+    for group in groups:
+        with device.active():
+            trial = _Trial(panel, group[0], venue, trading)
+            for fitted in trial.fitting.fit(
+                [own.recipe for own in group if not is_sent(own)], _quiet
+            ):
+                yield trial.judge(fitted.recipe, fitted.scores)
+        for settings in filter(is_sent, group):
+            scores = next(arriving)
+            with device.active():
+                yield trial.judge(settings.recipe, device.put(scores))
+
+
+def _scores_alone(inputs: Inputs, device_name: str, settings: Settings) -> Array:
+    device = device_for(device_name, inputs, [settings])
+    with device.active():
+        fitting = Fitting(Panel(device, inputs), settings)
+        return device.get(next(fitting.fit([settings.recipe], _quiet)).scores)
+
+
+def _quiet(done: int, total: int) -> None:
+    """Progress is counted in combinations, not in their folds."""
+
+
+class _Trial:
+    """What one horizon's combinations share."""
+
+    def __init__(
+        self, panel: Panel, settings: Settings, venue: Venue, trading: dict[str, Any]
+    ) -> None:
+        device, rows, first = panel.device, panel.rows, settings.schedule.min_train
+        self.fitting, self._horizon, self._venue = Fitting(panel, settings), settings.horizon, venue
+        slots, bounds = slice(*rows.bounds[[first, -1]]), rows.bounds[first:] - rows.bounds[first]
+        places = device.get(rows.bars[slots]), device.get(rows.symbol_ids[slots])
+        self._layout = Scored(np.zeros(0), *places, rows.dates[first:], bounds)
+        self._rules = _rules(trading, self._horizon, np.diff(bounds))
+
+    def judge(self, recipe: Recipe, scores: Array) -> tuple[dict[str, Any], Book]:
+        arguments, by_date = recipe.as_arguments(), self.fitting.by_date(scores)[0]
+        row = {"horizon": self._horizon} | {name: arguments[name] for name in SWEPT[1:]}
+        row["alpha"] = row["alpha"] if _is_penalised(recipe.model) else None
+        span = overlap(self._horizon, self._layout.dates)
         for name in ("rank_ic", "spread"):
             row[name], row[f"{name}_t"], *_ = overlap_t_test(by_date[name], span)
-        yield row, Book.of(venue, replace(layout, values=device.get(fitted.scores)), rules)
+        scored = replace(self._layout, values=self.fitting.panel.device.get(scores))
+        return row, Book.of(self._venue, scored, self._rules)
 
 
 def _judge(table: pd.DataFrame, best: Backtest | None) -> dict[str, Any]:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from hpfin.portfolio import Backtest
 from hpfin.portfolio.wording import describe_rules
 
@@ -16,6 +18,10 @@ FORMATS = {
     **dict.fromkeys(("volatility", "explained_variance"), ".1%"),
     **dict.fromkeys(("n_train", "dates", "rank"), ",.0f"),
     **dict.fromkeys(("book", "universe"), "+.1%"),
+    **dict.fromkeys(("origins", "outcomes", "trades", "n_test"), ",.0f"),
+    **dict.fromkeys(("gross_bps", "net_bps"), "+.2f"),
+    **dict.fromkeys(("gain", "r2"), "+.1%"),
+    "accuracy": ".1%",
     "spread": "+.3%",
     "turnover": ".1f",
     "alpha": ".3g",
@@ -32,8 +38,21 @@ def number(value: Any, form: str) -> str:
 
 
 def heading(column: object) -> str:
-    words = {"ic": "IC", "mse": "MSE", "sharpe": "Sharpe", "n": "rows"}
+    words = {"ic": "IC", "mse": "MSE", "sharpe": "Sharpe", "n": "rows", "r2": "R2"}
     return " ".join(words.get(word, word) for word in str(column).split("_"))
+
+
+def with_errors(table: pd.DataFrame) -> list[list[str]]:
+    """A header and rows of text, in which each figure has its standard error after it."""
+
+    def cell(row: Mapping[Any, Any], name: str) -> str:
+        form, error = FORMATS.get(name, ""), row.get(f"{name}_se", math.nan)
+        spread = f" ±{number(error, form.lstrip('+')).rstrip('%')}" * (not math.isnan(error))
+        return number(row[name], form) + spread
+
+    names = [name for name in table.columns if not name.endswith("_se")]
+    rows = [[cell(row, name) for name in names] for row in table.to_dict("records")]
+    return [list(map(heading, names)), *rows]
 
 
 def signal_line(figures: Mapping[str, Any], horizon: object) -> str:

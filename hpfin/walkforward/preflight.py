@@ -27,8 +27,9 @@ def device_for(name: str, inputs: Inputs, runs: Sequence[Settings]) -> Device:
         if not settings.recipe.is_linear:
             remedy = "Set a window=, or use fewer components or symbols"
             choose_device("cpu", partial(_training_bytes, inputs, settings), remedy)
+    tensors = solved or any(own.model == "mlp" for own in recipes)
     return choose_device(
-        name, lambda on: max(_bytes_needed(inputs, own, on) for own in runs), tensors=solved
+        name, lambda on: max(_bytes_needed(inputs, own, on) for own in runs), tensors=tensors
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hpfin.catalogue import regressor
+from hpfin.catalogue import estimator, place
 from hpfin.errors import InputError
 from hpfin.models import ColumnSpace, Moments, axis_signs
 from hpfin.models.predictors import Predictor, as_arrays
@@ -95,12 +95,12 @@ def fit_regressor(
     inputs, targets = reduction.inputs(panel, slots), device.get(labels.values[device.put(slots)])
     stride = -(-len(slots) // _ROWS_SAMPLED)
     sample, sampled = inputs[::stride].copy(), targets[::stride].copy()
-    model = regressor(recipe.model, recipe.params, len(slots), recipe.seed, device)
+    model = estimator(recipe.model, recipe.params, len(slots), recipe.seed, device)
     with threadpool_limits(thread_count(), "blas"), _refusals(model, "could not be fitted"):
         model.fit(inputs, targets)
     if ours := isinstance(recipe.model, str):
         # A forest's threads would add its trees up in any order, and so break ties.
-        model.set_params(n_jobs=1, **{"device": "cpu"} if hasattr(model, "device") else {})
+        place(model, "cpu", 1)
     fitted = FittedRegressor(reduction, model, statistics, sample, ours)
     errors = (fitted.predicted(sample) - sampled) ** 2
     statistics["train_mse"] = device.put(errors.mean(keepdims=True))

@@ -99,3 +99,9 @@ def for_segments(driver: Callable[..., None], bounds: NDArray[np.int64], *args: 
     inner = bounds.searchsorted([start + elements * share // shares for share in range(1, shares)])
     cuts = [0, *inner.tolist(), len(bounds) - 1]
     for_shares(lambda share: driver(cuts[share], cuts[share + 1], *args), shares)
+
+
+def for_range(driver: Callable[..., None], count: int, elements: int, *args: object) -> None:
+    """Call ``driver(first, stop, *args)`` on equal parts of ``count`` items of so many elements."""
+    shares = share_count(count * elements)
+    for_shares(lambda n: driver(count * n // shares, count * (n + 1) // shares, *args), shares)

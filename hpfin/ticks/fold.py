@@ -1,0 +1,169 @@
+"""One fold: every model fitted on its training days, and sums of how each did on each test day."""
+
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from hpfin.device import Device, choose_device
+from hpfin.io.checkpoints import Columns, Shelve
+from hpfin.ticks.contenders import Lesson, Predict, Rows, fit
+from hpfin.ticks.plan import Fold, Plan
+from hpfin.ticks.samples import Sample, tested_samples, training_sample
+from hpfin_kernels.threads import thread_count, thread_map
+
+Floats = NDArray[np.float64]
+
+FEWEST_ROWS = 100
+_ROWS_SHUFFLED = 2_000
+_MOST_DEVIATIONS = 5
+_BYTES_A_CELL, _BYTES_A_CELL_AND_FIT = 16, 20
+
+
+def run_fold(plan: Plan, device_name: str, fold: Fold, shelve: Shelve) -> dict[str, Any]:
+    """Its ``sums`` are None if it has too few rows.
+
+    Each sum's first axis is the test day. ``origins`` and distinct ``outcomes``; ``loss``, targets
+    x contenders, which is wrong calls or squared error; ``traded`` and the spread's ``cost``, by
+    latency; ``net``, contenders x latencies; ``alone``, targets x variables, a linear model's loss
+    on that variable; and on a sample, the baseline's loss, ``sampled``, and ``shuffled``, targets
+    x models x variables, the loss that shuffling adds.
+    """
+    device = choose_device(device_name, tensors=True)
+    _check_memory(plan, fold)
+    training = training_sample(plan, device, fold.train)
+    found = {
+        "rows": len(training.rows) if training else 0,
+        "device": device.name,
+        "hardware": device.description,
+    }
+    if training is None or len(training.rows) < FEWEST_ROWS:
+        return found | {"sums": None}
+    with threadpool_limits(1, "blas"):
+        judge = _Judge(plan, device, training, len(fold.test))
+        del training
+        quotes, sample = sum(day.facts["quotes"] for day in fold.test), []
+        for block in tested_samples(plan, device, fold.test):
+            judge.score(block)
+            sample.append(block.take(np.arange(0, len(block.rows), -(-quotes // _ROWS_SHUFFLED))))
+        if sample:
+            judge.shuffle(Sample.joined(sample))
+    return found | {"sums": shelve(judge.sums)}
+
+
+def _check_memory(plan: Plan, fold: Fold) -> None:
+    rows = min(plan.max_rows, sum(day.facts["quotes"] for day in fold.train))
+    each = _BYTES_A_CELL + _BYTES_A_CELL_AND_FIT * min(thread_count(), 3) // 3
+    each += 4 * min(thread_count(), 2 * len(plan.contenders))
+    needed = rows * len(plan.predictors.columns) * each
+    choose_device("cpu", lambda _: needed, "Use a lower max_rows= or fewer lags=")
+
+
+class _Judge:
+    def __init__(self, plan: Plan, device: Device, training: Sample, days: int) -> None:
+        self._plan, self._days = plan, days
+        self._mean = training.rows.mean(axis=0, dtype=np.float64).astype(np.float32)
+        centred = training.rows - self._mean
+        deviation = np.sqrt(
+            np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(centred)
+        )
+        varies = np.ptp(training.rows, axis=0) > 0
+        self._scale = np.divide(1, deviation, np.zeros_like(deviation), where=varies).astype(
+            np.float32
+        )
+        del centred
+        self._standardise(training.rows)
+
+        # Each contender's columns, and then each variable's own.
+        self._columns: list[Any] = [plan.columns_of(name) for _, name in plan.contenders]
+        self._columns += plan.variables.values()
+        models = [model for model, _ in plan.contenders] + ["logistic"] * len(plan.variables)
+
+        def fitted(job: tuple[str, int]) -> Predict:
+            target, model = job[0], models[job[1]]
+            lesson = Lesson(
+                getattr(training, target), target == "momentum", training.times, training.ends
+            )
+            rows = training.rows[:, self._columns[job[1]]]
+            return fit(model, rows, lesson, plan.params.get(model, {}), plan.seed, device)
+
+        self._jobs = list(product(plan.targets, range(len(models))))
+        share = thread_map if device.gpu is None else map
+        self._predict = dict(zip(self._jobs, share(fitted, self._jobs), strict=True))
+
+        targets, latencies = len(plan.targets), len(plan.latencies)
+        shapes = {
+            "origins": (),
+            "outcomes": (),
+            "loss": (targets, len(plan.contenders)),
+            "traded": (latencies,),
+            "cost": (latencies,),
+            "net": (len(plan.contenders), latencies),
+            "alone": (targets, len(plan.variables)),
+            "sampled": (targets, 2),
+            "shuffled": (targets, len(plan.models), len(plan.variables)),
+        }
+        self.sums: Columns = {name: np.zeros((days, *shape)) for name, shape in shapes.items()}
+        self._ends: list[NDArray[np.int64]] = [np.zeros(0, np.int64)] * days
+
+    def score(self, block: Sample) -> None:
+        """It standardises the block's rows in place."""
+        self._standardise(block.rows)
+        plan, sums, by_day = self._plan, self.sums, partial(self._by_day, block)
+        traded, profits = ~np.isnan(block.profits[..., 0]), np.nan_to_num(block.profits)
+        sums["origins"] += by_day(np.ones(len(block.days)))
+        sums["traded"] += by_day(traded)
+        sums["cost"] -= by_day(profits.mean(axis=2))
+        for day in np.unique(block.days):
+            self._ends[day] = np.union1d(self._ends[day], block.ends[block.days == day])
+            sums["outcomes"][day] = len(self._ends[day])
+        found = thread_map(lambda job: self._predicted(job, block.rows), self._jobs)
+        for (target, number), predicted in zip(self._jobs, found, strict=True):
+            loss = by_day((predicted - getattr(block, target)) ** 2)
+            if number >= len(plan.contenders):
+                sums["alone"][:, plan.targets.index(target), number - len(plan.contenders)] += loss
+                continue
+            sums["loss"][:, plan.targets.index(target), number] += loss
+            if target == "momentum":
+                sums["net"][:, number] += by_day(
+                    np.where(predicted[:, None], profits[..., 0], profits[..., 1])
+                )
+
+    def shuffle(self, sample: Sample) -> None:
+        """Give each variable in turn the values of other rows, all its columns together."""
+        plan, rows, count = self._plan, sample.rows, len(sample.rows)
+        others = np.random.default_rng(plan.seed).permutation(count)
+        # The first copy stays as it is.
+        copies = np.tile(rows, (len(plan.variables) + 1, 1, 1))
+        for copy, columns in zip(copies[1:], plan.variables.values(), strict=True):
+            copy[:, columns] = rows[:, columns][others]
+        jobs = [
+            (target, plan.contenders.index((model, plan.widest)))
+            for target, model in product(plan.targets, plan.models)
+        ]
+        found = thread_map(
+            lambda job: self._predicted(job, copies.reshape(-1, rows.shape[1])), jobs
+        )
+        for at, target in enumerate(plan.targets):
+            truth = getattr(sample, target)
+            baseline = (self._predicted((target, 0), rows) - truth) ** 2
+            self.sums["sampled"][:, at] = self._by_day(sample, np.c_[np.ones(count), baseline])
+            for model in range(len(plan.models)):
+                loss = (next(found).reshape(-1, count) - truth) ** 2
+                self.sums["shuffled"][:, at, model] = self._by_day(sample, (loss[1:] - loss[0]).T)
+
+    def _predicted(self, job: tuple[str, int], rows: Rows) -> Floats:
+        return np.asarray(self._predict[job](rows[:, self._columns[job[1]]]), np.float64)
+
+    def _standardise(self, rows: Rows) -> None:
+        """By the training rows. Sizes and flows have tails that would sway the smooth models."""
+        rows -= self._mean
+        rows *= self._scale
+        rows.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=rows)
+
+    def _by_day(self, sample: Sample, values: NDArray[Any]) -> Floats:
+        bounds = sample.days.searchsorted(np.arange(1, self._days))
+        return np.array([own.sum(axis=0) for own in np.split(values, bounds)], np.float64)
