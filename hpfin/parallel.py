@@ -145,6 +145,7 @@ def _local_cluster(workers: int, device: str) -> Iterator[Any]:
     gpus = _gpus_to_share(device)
     # Jobs check their own memory, and a worker that paused would never go on.
     options = {"nthreads": 1, "memory_limit": 0, "host": "127.0.0.1", "dashboard": False}
+    options["silence_logs"] = logging.CRITICAL
     specs = {
         number: {"cls": distributed.Nanny, "options": options | {"env": threads | own}}
         for number, own in enumerate((gpus * workers)[:workers])

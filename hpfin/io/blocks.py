@@ -1,6 +1,7 @@
 """One file of any size, as a series of tables that each fit in memory."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import IO
 
 import pyarrow as pa
@@ -64,7 +65,7 @@ def _text_parts(
     layout = find_layout(sheet.head)
     columns = sheet.read(layout)
     yield make_part([sheet], [len(columns[0])], columns, layout)
-    layout = Layout(0, layout.columns, has_header=False)
+    layout = replace(layout, first_row=0, has_header=False)
     while block := lines():
         sheet, columns = sheet.read_on(layout, block)
         yield make_part([sheet], [len(columns[0])], columns, layout)

@@ -157,8 +157,9 @@ def study(
     tally = Tally.of(plan, [day for fold, _ in fitted for day in fold.test], [s for _, s in fitted])
     scores, counts = tally.scores(), tally.counts()
     summary = {
-        "verdict": verdict(scores, counts, plan.latency),
+        "verdict": verdict(scores, counts, tally.commoner_share(), plan.latency),
         "best": {"momentum": best_of(scores, "accuracy"), "duration": best_of(scores, "r2")},
+        "commoner_share": tally.commoner_share(),
         "test_days": counts["days"],
         "origins": counts["origins"],
         "outcomes": counts["outcomes"],

@@ -26,11 +26,11 @@ _BYTES_A_CELL, _BYTES_A_CELL_AND_FIT = 16, 20
 def run_fold(plan: Plan, device_name: str, fold: Fold, shelve: Shelve) -> dict[str, Any]:
     """Its ``sums`` are None if it has too few rows.
 
-    Each sum's first axis is the test day. ``origins`` and distinct ``outcomes``; ``loss``, targets
-    x contenders, which is wrong calls or squared error; ``traded`` and the spread's ``cost``, by
-    latency; ``net``, contenders x latencies; ``alone``, targets x variables, a linear model's loss
-    on that variable; and on a sample, the baseline's loss, ``sampled``, and ``shuffled``, targets
-    x models x variables, the loss that shuffling adds.
+    Each sum's first axis is the test day. ``origins``, their ``ups`` and distinct ``outcomes``;
+    ``loss``, targets x contenders, which is wrong calls or squared error; ``traded`` and the
+    spread's ``cost``, by latency; ``net``, contenders x latencies; ``alone``, targets x variables,
+    a linear model's loss on that variable. On a sample: ``sampled``, targets x (rows, the
+    baseline's loss); and ``shuffled``, targets x models x variables, the loss that shuffling adds.
     """
     device = choose_device(device_name, tensors=True)
     _check_memory(plan, fold)
@@ -97,6 +97,7 @@ class _Judge:
         targets, latencies = len(plan.targets), len(plan.latencies)
         shapes = {
             "origins": (),
+            "ups": (),
             "outcomes": (),
             "loss": (targets, len(plan.contenders)),
             "traded": (latencies,),
@@ -115,6 +116,7 @@ class _Judge:
         plan, sums, by_day = self._plan, self.sums, partial(self._by_day, block)
         traded, profits = ~np.isnan(block.profits[..., 0]), np.nan_to_num(block.profits)
         sums["origins"] += by_day(np.ones(len(block.days)))
+        sums["ups"] += by_day(block.momentum)
         sums["traded"] += by_day(traded)
         sums["cost"] -= by_day(profits.mean(axis=2))
         for day in np.unique(block.days):

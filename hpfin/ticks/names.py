@@ -5,9 +5,9 @@ from hpfin.io.layout import plain_name
 
 NAMES = Names(
     {
-        "time": "ts_recv time_m sip_timestamp timestamp datetime dt time ts ts_event timestamp_utc "
-        "time_utc utc_time local_time local_timestamp transact_time transaction_time event_time "
-        "trade_time quote_time timestamp_ns time_ns 时间",
+        "time": "ts_recv time_m sip_timestamp timestamp datetime dt time ts ts_event "
+        "timestamp_utc time_utc utc_time local_time local_timestamp transact_time "
+        "transaction_time event_time trade_time quote_time timestamp_ns time_ns 时间",
         "nanos": "time_m_nano",
         "date": "date trade_date trading_date day 日期",
         "symbol": "symbol sym_root ticker sym ric code security instrument stock instrument_id 代码",

@@ -81,6 +81,11 @@ class Tally:
         totals = {name: int(self.sums[name].sum()) for name in ("origins", "outcomes")}
         return {"days": len(np.unique(self.dates)), **totals}
 
+    def commoner_share(self) -> float:
+        """What the best constant guess would score, chosen with hindsight."""
+        ups = self.sums["ups"].sum() / self.sums["origins"].sum()
+        return float(max(ups, 1 - ups))
+
     def by_day(self) -> pd.DataFrame:
         plan, sums, width = self.plan, self.sums, len(self.plan.contenders)
         columns: Columns = {

@@ -18,7 +18,9 @@ def best_of(scores: pd.DataFrame, column: str) -> dict[str, Any] | None:
     return dict(scores[1:].reset_index().iloc[scores[column][1:].argmax()])
 
 
-def verdict(scores: pd.DataFrame, counts: Mapping[str, int], latency: int) -> list[str]:
+def verdict(
+    scores: pd.DataFrame, counts: Mapping[str, int], commoner: float, latency: int
+) -> list[str]:
     """Picking the best is itself a fit, so each test allows for the number of contenders."""
     tried, lines = len(scores) - 1, []
 
@@ -37,7 +39,8 @@ def verdict(scores: pd.DataFrame, counts: Mapping[str, int], latency: int) -> li
     if best := best_of(scores, "accuracy"):
         lines.append(
             f"{_named(best, tried)} calls {best['accuracy']:.1%} of the moves, and the majority "
-            f"guess {scores['accuracy'].iloc[0]:.1%}. {outcome(judged(best, 'gain'))}"
+            f"guess {scores['accuracy'].iloc[0]:.1%}. {outcome(judged(best, 'gain'))} With "
+            f"hindsight, always calling the commoner move would score {commoner:.1%}."
         )
         profit = (
             "a significant profit before fees" if judged(best, "net_bps") else "no profit shown"

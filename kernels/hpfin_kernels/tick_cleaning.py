@@ -14,8 +14,7 @@ UNCHANGED = -1
 LARGEST_PRICE = 4e9
 """Bid + ask must fit in int64."""
 
-_OFF_GRID_SHARE = 0.02
-_CHANGES_TO_SETTLE = 50
+_CHANGES_TO_SETTLE, _STRAYS_TO_REFINE = 50, 3
 
 
 def whole_prices(prices: Array, scale: float = 1.0) -> Array:
@@ -47,8 +46,8 @@ def changed_rows(
 def running_tick(bid: Array, ask: Array) -> tuple[Array, int]:
     """At each quote, the coarsest grid that the regular quotes so far lie on.
 
-    It is refined once more than 2% of the price changes are off it, so a stray price is ignored.
-    Also gives its value after the first 50 changes.
+    After the first 50 price changes, its value then is also given. From there on it takes three
+    prices off the grid, each within 50 changes of the last, to refine it: a stray one is ignored.
     """
     out = np.empty(len(bid), np.int64)
     return out, int(_tick_cpu(bid, ask, out))
@@ -147,13 +146,18 @@ def _common_step(one: int, other: int) -> int:
 
 @cpu_driver()
 def _tick_cpu(bid: Array, ask: Array, out: Array) -> int:
-    tick, finer, settled, changes, strays, last = 0, 0, 0, 0, 0, -1
+    tick, finer, settled, changes, strays, last_stray, last_bid, last_ask = 0, 0, 0, 0, 0, 0, 0, 0
     for row in range(len(bid)):
-        if bid[row] < ask[row] and (last < 0 or bid[row] != bid[last] or ask[row] != ask[last]):
-            changes, last = changes + 1, row
-            if tick == 0 or bid[row] % tick or ask[row] % tick:
-                finer, strays = _common_step(_common_step(bid[row], finer), ask[row]), strays + 1
-                if strays > _OFF_GRID_SHARE * changes:
+        if bid[row] < ask[row] and (bid[row] != last_bid or ask[row] != last_ask):
+            # A side that stood still has been counted already.
+            one, other = bid[row] * (bid[row] != last_bid), ask[row] * (ask[row] != last_ask)
+            changes, last_bid, last_ask = changes + 1, bid[row], ask[row]
+            if tick == 0 or one % tick or other % tick:
+                if changes - last_stray > _CHANGES_TO_SETTLE:
+                    finer, strays = tick, 0
+                finer = _common_step(_common_step(one, other), finer)
+                strays, last_stray = strays + 1, changes
+                if changes <= _CHANGES_TO_SETTLE or strays == _STRAYS_TO_REFINE:
                     tick, strays = finer, 0
             if changes <= _CHANGES_TO_SETTLE:
                 settled = tick
