@@ -63,6 +63,22 @@ def test_features(ticks, name, measure, report):
         del expected
 
 
+def test_labels_and_every_feature(ticks, measure, report):
+    """A day at a time, as the command goes."""
+    days, makers = (
+        peers.tables(ticks),
+        [peers.pandas_labels, *(own[1] for own in FEATURES.values())],
+    )
+    ours, rows = measure(
+        lambda: [(len(momentum(day)), len(features(day, sets="all", tick=0.01))) for day in ticks],
+        5,
+    )
+    theirs, expected = timed(by_day(lambda *day: [len(make(*day)) for make in makers], days), 2)
+    assert rows == [tuple(own[:2]) for own in expected]
+    report("million events a second", events(ticks) / ours / 1e6)
+    report("times pandas", theirs / ours, "20")
+
+
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 def test_lag_matrix_against_filling_memory(ticks, dtype, measure, report):
     ours, size = measure(lambda: features(ticks, dtype=dtype).values.size, 5)
@@ -81,10 +97,13 @@ def test_reading(tmp_path, measure, report):
             pl.from_pandas(frame).write_csv(tmp_path / f"{number}_{kind}.csv")
     ours, ticks = measure(lambda: read_ticks(tmp_path), 3)
     files = sorted(tmp_path.iterdir())
-    theirs, frames = timed(lambda: [pd.read_csv(own, parse_dates=["time"]) for own in files], 2)
-    assert sum(map(len, frames)) == events(ticks) + sum(ticks.check["quotes_removed"].values())
+    theirs, days = timed(
+        by_day(peers.pandas_read, list(zip(files[::2], files[1::2], strict=True))), 2
+    )
+    assert sum(len(quotes) for quotes, _ in days) == ticks.check["quotes"]
+    assert_allclose(ticks.trades["sign"], pd.concat(signs for _, signs in days))
     report("million events a second", events(ticks) / ours / 1e6)
-    report("times pandas' read_csv, which cleans nothing", theirs / ours, "2")
+    report("times pandas", theirs / ours, "2")
 
 
 def test_memory_does_not_grow_with_the_days(tmp_path, benchmark, report):

@@ -1,8 +1,9 @@
 """Run as a script: read a folder into a store, go through its days, and print the peak memory."""
 
-import resource
+import re
 import sys
 import time
+from pathlib import Path
 
 from hpfin.ticks import features, momentum, read_ticks
 
@@ -14,5 +15,6 @@ if __name__ == "__main__":
         momentum(day)
         rows += len(features(day, dtype="float32"))
     events = ticks.check["quotes"] + ticks.check["trades"]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    # getrusage would count the parent's peak too.
+    peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     print(events, rows, peak, read - start, time.perf_counter() - read)

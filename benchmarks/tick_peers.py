@@ -18,11 +18,24 @@ WINDOWS = (1, 2, 5, 10, 20, 50)
 def tables(ticks):
     found = []
     for _, (quotes, trades) in ticks.stretches():
-        book, dealt = pd.DataFrame(quotes._asdict()), pd.DataFrame(trades._asdict())
+        names = ("time", "bid", "ask", "bid_size", "ask_size", "seen", "through")
+        book = pd.DataFrame({name: getattr(quotes, name) for name in names})
+        dealt = pd.DataFrame(trades._asdict())
         book[["bid", "ask"]] //= 10**7
         dealt[["price", "twice_mid"]] //= 10**7
         found.append((book, dealt))
     return found
+
+
+def pandas_read(quote_file, trade_file):
+    """The least cleaning: the last quote at each time if it changed, and Lee and Ready's signs."""
+    quotes, trades = (pd.read_csv(own, parse_dates=["time"]) for own in (quote_file, trade_file))
+    book = quotes.drop_duplicates("time", keep="last")[["bid", "ask", "bid_size", "ask_size"]]
+    quotes = quotes.loc[book.index[book.ne(book.shift()).any(axis=1)]]
+    met = pd.merge_asof(trades, quotes, on="time", allow_exact_matches=False)
+    side = np.sign((2 * met["price"] - met["bid"] - met["ask"]).round(6)).replace(0, np.nan)
+    tick = np.sign(met["price"].diff()).replace(0, np.nan).ffill()
+    return quotes, side.where(met["bid"] < met["ask"]).fillna(tick).fillna(0)
 
 
 def pandas_labels(quotes, trades, k=1):

@@ -16,6 +16,7 @@ from hpfin.io.sources import WORKBOOKS, File, Frame
 from hpfin.io.tables import Part, Table
 
 BLOCK_BYTES, BLOCK_ROWS = 1 << 25, 1 << 20
+_USUAL_LINE = 1 << 12
 
 
 def read_blocks(
@@ -56,7 +57,15 @@ def _text_parts(
     options: ReadOptions,
 ) -> Iterator[Part | None]:
     def lines(before: bytes = b"") -> pa.Buffer:
-        return pa.py_buffer(b"".join((before, stream.read(BLOCK_BYTES), stream.readline())))
+        # Arrow's pool keeps its pages between blocks, where Python's would be faulted in anew.
+        block = pa.allocate_buffer(len(before) + BLOCK_BYTES + _USUAL_LINE)
+        text = memoryview(block).cast("B")
+        text[: len(before)] = before
+        size = len(before) + stream.readinto(text[len(before) : -_USUAL_LINE])  # type: ignore[attr-defined]
+        if len(rest := stream.readline()) > _USUAL_LINE:
+            return pa.py_buffer(text[:size].tobytes() + rest)
+        text[size : size + len(rest)] = rest
+        return block.slice(0, size + len(rest))
 
     first = lines(start)
     sheet = TextSheet(file.origin, first, lambda: first, options)

@@ -167,7 +167,7 @@ class TickSample:
         return {
             "moves, near": partial(self.moves, 1, 200),
             # Far enough that some are left to the tree.
-            "moves, far": partial(self.moves, 8, 1_500),
+            "moves, far": partial(self.moves, 12, 2_500),
             "tick returns": self.returns,
             "tick features, float64": partial(self.features, "float64"),
             "tick features, float32": partial(self.features, "float32"),

@@ -48,9 +48,8 @@ def _firm(
     live = table["flags"] & Flag.RETRACTED == 0
     removed["cancelled or suspicious"] += int(np.count_nonzero(~live))
     table = take(table, live)
-    for side in SIDES:
-        empty = (table[f"{side}_size"] == 0) & (table[side] != UNCHANGED)
-        table[side] = np.where(empty, 0, table[side])
+    for side in SIDES:  # copies, which the steps below may overwrite
+        table[side] = table[side] * ((table[f"{side}_size"] > 0) | (table[side] == UNCHANGED))
     bid, ask = table["bid"], table["ask"]
     faults = {"condition code": table["flags"] & (Flag.IRREGULAR | Flag.HALT) != 0}
     if kind == "nbbo":
@@ -72,7 +71,7 @@ def _firm(
         invalid |= rows
     for side in SIDES:
         table[side][invalid & (table[side] != UNCHANGED)] = 0
-        table[f"{side}_size"] = np.where(table[side] > 0, table[f"{side}_size"], 0.0)
+        table[f"{side}_size"] = table[f"{side}_size"] * (table[side] > 0)
     return table | {"flags": table["flags"] * ~invalid}
 
 

@@ -187,6 +187,7 @@ def _stretches(
             own["seen"], own["through"] = trades_before(
                 own["time"], own["place"], dealt["time"], dealt["place"]
             )
+            own["regular"] = np.flatnonzero(own["bid"] < own["ask"])
             stretches.append(
                 Stretch(
                     Quotes(*(own[name] for name in Quotes._fields)),

@@ -24,7 +24,7 @@ class Stretch(NamedTuple):
         """The regular quotes that have this many quotes and trades behind them, on the host."""
         quotes = self.quotes
         first = max(lags - 1, int(quotes.seen.searchsorted(lags)))
-        return np.flatnonzero(quotes.bid[first:] < quotes.ask[first:]) + first
+        return np.asarray(quotes.regular[quotes.regular.searchsorted(first) :])
 
     def as_columns(self) -> Columns:
         return {

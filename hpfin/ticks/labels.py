@@ -125,9 +125,8 @@ def moves_of(day: Day, stretch: Stretch, move: Move) -> Moves:
 
 def with_origins(ticks: Ticks, lags: int = 0) -> list[tuple[Day, Stretch, Integers]]:
     """The stretches that have any."""
-    parts = ticks.stretches()
-    origins = choose_device("cpu").map(lambda part: part[1].origins(lags), parts)
-    return [(*part, own) for part, own in zip(parts, origins, strict=True) if len(own)]
+    parts = [(day, stretch, stretch.origins(lags)) for day, stretch in ticks.stretches()]
+    return [part for part in parts if len(part[2])]
 
 
 def origin_index(parts: list[tuple[Day, Stretch, Integers]]) -> pd.MultiIndex:

@@ -10,7 +10,7 @@ NAMES = Names(
         "transaction_time event_time trade_time quote_time timestamp_ns time_ns 时间",
         "nanos": "time_m_nano",
         "date": "date trade_date trading_date day 日期",
-        "symbol": "symbol sym_root ticker sym ric code security instrument stock instrument_id 代码",
+        "symbol": "symbol sym_root ticker sym ric code security instrument stock instrument_id",
         "suffix": "sym_suffix",
         "bid": "best_bid_price best_bid bid bid_price bid_px_00 bid_px bid_price_1 bid_1",
         "ask": "best_offer_price best_ask_price best_ask best_offer ask ofr offer ask_price "

@@ -71,6 +71,11 @@ class Predictors:
     def columns(self) -> "pd.Index[str]":
         return pd.Index([name for *_, name in self.layout])
 
+    @cached_property
+    def first_columns(self) -> dict[str, int]:
+        sets = [name for name, *_ in self.layout]
+        return {name: sets.index(name) for name in self.sets}
+
     def writer(self, device: Device, symbol: str, stretch: Stretch) -> "Writer":
         return Writer(self, device, symbol, stretch)
 
@@ -89,32 +94,25 @@ class Writer:
         """The stretch is on the device already."""
         self._wanted, self._device, self._quotes = wanted, device, stretch.quotes
         self._tick = wanted.ticks.for_symbol(symbol)
-        self._shares = wanted.shares.get(
-            symbol.upper(), wanted.shares.get(None, _SHARES_IF_UNKNOWN)
-        )
+        shares = wanted.shares.get(symbol.upper(), wanted.shares.get(None, _SHARES_IF_UNKNOWN))
         if "raw" in wanted.sets:
             self._lagged = Lagged.of(*stretch)
         if "imbalance" in wanted.sets:
             self._flow = OrderFlow.of(stretch.quotes)
         if clocks := [name for name in wanted.sets if name in CLOCKS]:
-            self._windows = Windows.of(*stretch)
-            self._readings = {clock: self._windows.readings(clock) for clock in clocks}
+            self._windows = Windows.of(*stretch, clocks, UNITS, shares)
 
     def fill(self, origins: Array, out: Array) -> None:
-        wanted, xp = self._wanted, self._device.xp
-        sets = [name for name, *_ in wanted.layout]
-        for name in wanted.sets:
-            at = sets.index(name)
-            if name == "raw":
-                tick = self._tick
-                ticks = self._quotes.tick[origins] if tick is None else xp.full(len(origins), tick)
-                self._lagged.fill(origins, ticks, wanted.lags, out, at)
-            elif name == "imbalance":
-                windows = np.minimum(wanted.flow_windows, len(self._quotes.time)).astype(np.int64)
-                self._flow.fill(origins, self._device.put(windows), out, at)
-            else:
-                units = UNITS, self._shares
-                self._windows.fill(name, self._readings[name], units, origins, out, at)
+        wanted, put, at = self._wanted, self._device.put, self._wanted.first_columns
+        if "raw" in at:
+            tick, xp = self._tick, self._device.xp
+            ticks = self._quotes.tick[origins] if tick is None else xp.full(len(origins), tick)
+            self._lagged.fill(origins, ticks, wanted.lags, out, at["raw"])
+        if "imbalance" in at:
+            windows = [min(count, len(self._quotes.time)) for count in wanted.flow_windows]
+            self._flow.fill(origins, put(np.array(windows)), out, at["imbalance"])
+        if places := [at[name] for name in wanted.sets if name in CLOCKS]:
+            self._windows.fill(origins, out, put(np.array(places)))
 
 
 def features(

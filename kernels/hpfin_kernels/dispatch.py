@@ -46,6 +46,11 @@ def shared(function: Function) -> Function:
     return cast("Function", register_jitable(function))
 
 
+def inlined(function: Function) -> Function:
+    """``shared``, for a function too long for the compiler to inline of its own accord."""
+    return cast("Function", register_jitable(forceinline=True)(function))
+
+
 def cpu_driver(*fastmath: str) -> Callable[[Function], Function]:
     """Compile on first use, cache on disk and release the GIL.
 

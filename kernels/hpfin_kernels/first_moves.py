@@ -13,6 +13,7 @@ from hpfin_kernels.dispatch import (
     CudaDriver,
     cpu_driver,
     cuda,
+    inlined,
     namespace,
     on_cpu,
     shared,
@@ -20,7 +21,7 @@ from hpfin_kernels.dispatch import (
 )
 from hpfin_kernels.threads import for_range
 
-LOOK_AHEAD = 256
+LOOK_AHEAD = 512
 _UNSETTLED = -1
 
 
@@ -65,7 +66,7 @@ def _point(bid: Array, ask: Array, by_mid: int, way: int, run: int) -> tuple[int
     return (way * (low + high), way * (low + high)) if by_mid else (way * low, way * high)
 
 
-@shared
+@inlined
 def _look(bid: Array, ask: Array, by_mid: int, step: int, reach: int, run: int) -> int:
     if bid[run] >= ask[run]:
         return len(bid)

@@ -29,6 +29,22 @@ def running_totals(values: Array) -> Array:
     xp = namespace(values)
     out = xp.empty((len(values) + 1, *values.shape[1:]))
     out[0] = 0
-    if len(values):
-        xp.cumsum(values, axis=0, out=out[1:])
+    if on_cpu(values):
+        columns = out[:1].size
+        _totals_cpu(values.astype(np.float64, copy=False).ravel(), columns, out.ravel())
+    elif len(values):
+        xp.cumsum(values, axis=0, dtype=np.float64, out=out[1:])
     return out
+
+
+@cpu_driver()
+def _totals_cpu(values: Array, columns: int, out: Array) -> None:
+    """``cumsum`` is several times slower, and holds the GIL."""
+    if columns == 1:
+        total = 0.0
+        for cell in range(len(values)):
+            total += values[cell]
+            out[cell + 1] = total
+        return
+    for cell in range(len(values)):
+        out[unsigned(cell + columns)] = out[cell] + values[cell]

@@ -4,6 +4,7 @@ A clock gives each event a reading that never falls, so a window is a range of t
 of quotes. Its sums are differences of running totals, and its largest trade is in a sparse table.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ from hpfin_kernels.dispatch import (
     CudaDriver,
     cpu_driver,
     cuda,
+    inlined,
     namespace,
     on_cpu,
     shared,
     unsigned,
 )
 from hpfin_kernels.running import running_totals
-from hpfin_kernels.threads import for_shares, share_count
+from hpfin_kernels.threads import for_range
 from hpfin_kernels.tick_tables import Quotes, Trades
 
 PREDICTORS = (
@@ -45,13 +47,12 @@ _WINDOWS, _WIDTH = len(EDGES) - 1, len(PREDICTORS)
 _VOLUME, _SIGNED, _PRICE, _COVARIANCE, _COST, _VALUE = range(6)
 _LEAN, _SPREAD, _REGULAR, _MID = range(4)
 _UNIT, _SPAN, _BASE, _CURRENCY, _PER_SHARE = range(5)
+_TINY = 1e-300
 
 
 class Windows(NamedTuple):
     """What a stretch's windows are read from, on every clock."""
 
-    quotes: Quotes
-    trades: Trades
     trade_totals: Array
     quote_totals: Array
     """Row ``n`` also has the mid of quote ``n - 1``."""
@@ -59,58 +60,53 @@ class Windows(NamedTuple):
     """Row ``k`` has the largest size among the 2^k trades from each."""
     rows: Array
     """For each number of trades, the row of ``largest`` that covers it in two steps."""
-    base: float
-    """Prices are summed less this one, which keeps their totals exact."""
+    scales: Array
+    """These three have a row a clock."""
+    trade_clocks: Array
+    quote_clocks: Array
+    seen: Array
 
     @classmethod
-    def of(cls, quotes: Quotes, trades: Trades) -> "Windows":
+    def of(
+        cls, quotes: Quotes, trades: Trades, clocks: Sequence[str], units: int, shares: float
+    ) -> "Windows":
+        """``units`` are the integer prices in one of currency, and ``shares`` those outstanding."""
         xp, count = namespace(quotes.bid), len(trades.time)
-        base = float(quotes.bid[0])
         largest = xp.zeros((max(count, 1).bit_length(), max(count, 1)))
         largest[0, :count] = trades.size
         for row in range(1, len(largest)):
             half, below = 1 << (row - 1), largest[row - 1]
             xp.maximum(below[:-half], below[half:], out=largest[row, :-half])
         rows = xp.frexp(xp.arange(count + 1.0))[1] - 1
+        # Prices are summed less this one, which keeps their totals exact.
+        base = float(quotes.bid[0])
         totals = _trade_totals(trades, base), _quote_totals(quotes)
-        return cls(quotes, trades, *totals, largest, rows, base)
+        scales = xp.asarray([[*CLOCKS[clock], base, 1 / units, 1 / shares] for clock in clocks])
+        dealt, quoted = xp.empty((len(clocks), count)), xp.empty((len(clocks), len(quotes.time)))
+        for row, clock in enumerate(clocks):
+            dealt[row], quoted[row] = _readings(quotes, trades, totals[0][:, _VOLUME], clock)
+        return cls(*totals, largest, rows, scales, dealt, quoted, quotes.seen)
 
-    def readings(self, clock: str) -> tuple[Array, Array]:
-        """Of the trades and of the quotes. A trade's counts the trade itself."""
-        quotes, trades, xp = self.quotes, self.trades, namespace(self.largest)
-        if clock == "calendar":
-            return (trades.time - quotes.time[0]) * 1.0, (quotes.time - quotes.time[0]) * 1.0
-        if clock == "transaction":
-            return xp.arange(1.0, len(trades.time) + 1), quotes.seen * 1.0
-        volume = xp.ascontiguousarray(self.trade_totals[:, _VOLUME])
-        return volume[1:], volume[quotes.seen]
+    def fill(self, origins: Array, out: Array, places: Array) -> None:
+        """Each clock's predictors, from its column in ``places``. Origins are in order."""
+        args = (*self, origins, out, places)
+        if not on_cpu(out):
+            _windows_cuda.on_threads(len(origins) * len(places) * _WINDOWS, *args)
+            return
 
-    def fill(
-        self,
-        clock: str,
-        readings: tuple[Array, Array],
-        units: tuple[float, float],
-        origins: Array,
-        out: Array,
-        at: int,
-    ) -> None:
-        """From column ``at``, each window's predictors. Origins are in order.
+        def fill_range(first: int, stop: int) -> None:
+            _windows_cpu(first, stop, np.zeros((len(places), 2, _WINDOWS), np.int64), *args)
 
-        ``units`` are the integer prices in one of currency, and the shares outstanding.
-        """
-        scales = [*CLOCKS[clock], self.base, 1 / units[0], 1 / units[1]]
-        tables = self.trade_totals, self.quote_totals, self.largest, self.rows
-        args = (*tables, namespace(out).asarray(scales), *readings, self.quotes.seen, origins)
-        if on_cpu(out):
-            count, shares = len(origins), share_count(len(origins) * _WINDOWS * _WIDTH)
+        for_range(fill_range, len(origins), len(places) * _WINDOWS * _WIDTH)
 
-            def fill_share(n: int) -> None:
-                first, stop = count * n // shares, count * (n + 1) // shares
-                _windows_cpu(first, stop, np.zeros((2, len(EDGES)), np.int64), *args, out, at)
 
-            for_shares(fill_share, shares)
-        else:
-            _windows_cuda.on_threads(len(origins) * _WINDOWS, *args, out, at)
+def _readings(quotes: Quotes, trades: Trades, volume: Array, clock: str) -> tuple[Array, Array]:
+    """Of the trades and of the quotes. A trade's counts the trade itself."""
+    if clock == "calendar":
+        return trades.time - quotes.time[0], quotes.time - quotes.time[0]
+    if clock == "transaction":
+        return namespace(volume).arange(1, len(volume)), quotes.seen
+    return volume[1:], volume[quotes.seen]
 
 
 def _trade_totals(trades: Trades, base: float) -> Array:
@@ -141,7 +137,7 @@ def _edge(window: int) -> int:
     return (1 << window) >> 1
 
 
-@shared
+@inlined
 def _bisect(readings: Array, stop: int, most: float) -> int:
     """How many of the first ``stop`` readings are at most that. The answer is usually near."""
     low, step = stop, 1
@@ -158,7 +154,7 @@ def _between(totals: Array, first: int, stop: int, column: int) -> Array:
     return totals[unsigned(stop), column] - totals[unsigned(first), column]
 
 
-@shared
+@inlined
 def _predictors(
     tables: tuple[Array, ...], window: int, bounds: tuple[int, int, int, int], cells: Array, at: int
 ) -> None:
@@ -168,36 +164,41 @@ def _predictors(
     # A window without quotes has the one in force at its near end, or else the very first.
     newest = max(newest, 1)
     oldest = min(oldest, newest - 1)
-    span = (_edge(window + 1) - _edge(window)) * scales[_SPAN]
-    lean = _between(of_quotes, oldest, newest, _LEAN) / (newest - oldest)
+    mid, first_mid = of_quotes[unsigned(newest), _MID], of_quotes[unsigned(oldest + 1), _MID]
     regular = max(_between(of_quotes, oldest, newest, _REGULAR), 1.0)
-    spread = _between(of_quotes, oldest, newest, _SPREAD) / regular
 
-    count, volume, biggest, impact, signed, past, covariance, cost = (
-        stop - first, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0,
-    )  # fmt: skip
-    each = 1.0 / max(count, 1)
-    if count:
-        volume, mid = _between(of_trades, first, stop, _VOLUME), of_quotes[unsigned(newest), _MID]
-        row = unsigned(rows[unsigned(count)])
-        biggest = max(largest[row, unsigned(first)], largest[row, unsigned(stop - (1 << int(row)))])
-        if volume > 0:  # a sliver of a share can vanish in the running total
-            impact = (mid - of_quotes[unsigned(oldest + 1), _MID]) * scales[_CURRENCY] / volume
-            signed = _between(of_trades, first, stop, _SIGNED) / volume
-        past = (mid - scales[_BASE] - _between(of_trades, first, stop, _PRICE) * each) / mid
-        covariance = _between(of_trades, first, stop, _COVARIANCE) / max(stop - max(first, 2), 1)
-        value = _between(of_trades, first, stop, _VALUE)
-        cost = _between(of_trades, first, stop, _COST) / value if value > 0 else 0.0
+    # No branches: whether a window is empty is too hard to foresee.
+    count, volume = stop - first, _between(of_trades, first, stop, _VOLUME)
+    each, a_share = 1.0 / max(count, 1), (volume > 0) / max(volume, _TINY)
+    row = max(rows[unsigned(count)], 0)
+    one, other = max(min(first, stop - 1), 0), max(stop - (1 << row), 0)
+    biggest = max(largest[unsigned(row), unsigned(one)], largest[unsigned(row), unsigned(other)])
+    below = (mid - scales[_BASE]) * count - _between(of_trades, first, stop, _PRICE)
+    value = _between(of_trades, first, stop, _VALUE)
+    values = (
+        float(count),
+        (_edge(window + 1) - _edge(window)) * scales[_SPAN] * each,
+        volume,
+        volume * each,
+        biggest * (count > 0),
+        (mid - first_mid) * scales[_CURRENCY] * a_share,
+        _between(of_quotes, oldest, newest, _LEAN) / (newest - oldest),
+        _between(of_trades, first, stop, _SIGNED) * a_share,
+        below * each / mid,
+        volume * scales[_PER_SHARE],
+        _between(of_trades, first, stop, _COVARIANCE) / max(stop - max(first, 2), 1),
+        _between(of_quotes, oldest, newest, _SPREAD) / regular,
+        _between(of_trades, first, stop, _COST) * (value > 0) / max(value, _TINY),
+    )
+    for number in range(_WIDTH):
+        cells[unsigned(at + window * _WIDTH + number)] = values[number]
 
-    own = cells[at + window * _WIDTH :]
-    own[0], own[1], own[2], own[3], own[4] = count, span * each, volume, volume * each, biggest
-    own[5], own[6], own[7], own[8], own[9] = impact, lean, signed, past, volume * scales[_PER_SHARE]
-    own[10], own[11], own[12] = covariance, spread, cost
 
-
-@shared
+@inlined
 def _advance(readings: Array, count: int, stop: int, most: float) -> int:
     """``_bisect``, given the answer for an earlier origin."""
+    if stop:  # one step without a branch, since none and one are about equally likely
+        count += (count < stop) & (readings[unsigned(min(count, stop - 1))] <= most)
     while count < stop and readings[unsigned(count)] <= most:
         count += 1
     return count
@@ -213,34 +214,36 @@ def _windows_cpu(
     largest: Array,
     rows: Array,
     scales: Array,
-    trade_clock: Array,
-    quote_clock: Array,
+    trade_clocks: Array,
+    quote_clocks: Array,
     seen: Array,
     origins: Array,
     out: Array,
-    at: int,
+    places: Array,
 ) -> None:
-    tables = of_trades, of_quotes, largest, rows, scales
     for row in range(first, stop):
         origin, cells = origins[row], out[row]
-        now, trades, quotes, windows = quote_clock[origin], seen[origin], origin + 1, _WINDOWS
-        if row == first:
-            for window in range(_WINDOWS):
-                most = now - _edge(window + 1) * scales[_UNIT]
-                cursors[0, window] = _bisect(trade_clock, trades, most)
-                cursors[1, window] = _bisect(quote_clock, quotes, most)
-        elif now == quote_clock[origins[row - 1]]:
-            # Until the next trade, the clocks that count trades leave all but one window alone.
-            windows, before = 1, out[row - 1]
-            for column in range(at + _WIDTH, at + _WINDOWS * _WIDTH):
-                cells[unsigned(column)] = before[unsigned(column)]
-        for window in range(windows):
-            most = now - _edge(window + 1) * scales[_UNIT]
-            earlier_trades = _advance(trade_clock, cursors[0, window], trades, most)
-            earlier_quotes = _advance(quote_clock, cursors[1, window], quotes, most)
-            cursors[0, window], cursors[1, window] = earlier_trades, earlier_quotes
-            _predictors(tables, window, (earlier_trades, trades, earlier_quotes, quotes), cells, at)
-            trades, quotes = earlier_trades, earlier_quotes
+        for clock in range(len(places)):
+            tables, at = (of_trades, of_quotes, largest, rows, scales[clock]), places[clock]
+            dealt, quoted, passed = trade_clocks[clock], quote_clocks[clock], cursors[clock]
+            now, unit = quoted[origin], scales[clock, _UNIT]
+            trades, quotes, windows = seen[origin], origin + 1, _WINDOWS
+            if row == first:
+                for window in range(_WINDOWS):
+                    passed[0, window] = _bisect(dealt, trades, now - _edge(window + 1) * unit)
+                    passed[1, window] = _bisect(quoted, quotes, now - _edge(window + 1) * unit)
+            elif now == quoted[origins[row - 1]]:
+                # Until the next trade, a clock that counts trades leaves all but one window alone.
+                windows, before = 1, out[row - 1]
+                for column in range(_WIDTH, _WINDOWS * _WIDTH):
+                    cells[unsigned(at + column)] = before[unsigned(at + column)]
+            for window in range(windows):
+                far = now - _edge(window + 1) * unit
+                passed[0, window] = _advance(dealt, passed[0, window], trades, far)
+                passed[1, window] = _advance(quoted, passed[1, window], quotes, far)
+                bounds = passed[0, window], trades, passed[1, window], quotes
+                _predictors(tables, window, bounds, cells, at)
+                trades, quotes = bounds[0], bounds[2]
 
 
 @CudaDriver
@@ -250,25 +253,20 @@ def _windows_cuda(
     largest: Array,
     rows: Array,
     scales: Array,
-    trade_clock: Array,
-    quote_clock: Array,
+    trade_clocks: Array,
+    quote_clocks: Array,
     seen: Array,
     origins: Array,
     out: Array,
-    at: int,
+    places: Array,
 ) -> None:
-    tables = of_trades, of_quotes, largest, rows, scales
-    for task in range(cuda.grid(1), len(origins) * _WINDOWS, cuda.gridsize(1)):
-        row, window = task // _WINDOWS, task % _WINDOWS
-        origin = origins[row]
-        near = quote_clock[origin] - _edge(window) * scales[_UNIT]
-        far = quote_clock[origin] - _edge(window + 1) * scales[_UNIT]
-        trades = _bisect(trade_clock, seen[origin], near)
-        quotes = _bisect(quote_clock, origin + 1, near)
-        bounds = (
-            _bisect(trade_clock, trades, far),
-            trades,
-            _bisect(quote_clock, quotes, far),
-            quotes,
-        )
-        _predictors(tables, window, bounds, out[row], at)
+    width = len(places) * _WINDOWS
+    for task in range(cuda.grid(1), len(origins) * width, cuda.gridsize(1)):
+        row, clock, window = task // width, task % width // _WINDOWS, task % _WINDOWS
+        origin, dealt, quoted = origins[row], trade_clocks[clock], quote_clocks[clock]
+        near = quoted[origin] - _edge(window) * scales[clock, _UNIT]
+        far = quoted[origin] - _edge(window + 1) * scales[clock, _UNIT]
+        trades, quotes = _bisect(dealt, seen[origin], near), _bisect(quoted, origin + 1, near)
+        bounds = _bisect(dealt, trades, far), trades, _bisect(quoted, quotes, far), quotes
+        tables = of_trades, of_quotes, largest, rows, scales[clock]
+        _predictors(tables, window, bounds, out[row], places[clock])

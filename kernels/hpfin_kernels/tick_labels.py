@@ -10,9 +10,9 @@ from hpfin_kernels.dispatch import (
     CudaDriver,
     cpu_driver,
     cuda,
+    inlined,
     namespace,
     on_cpu,
-    shared,
     unsigned,
 )
 from hpfin_kernels.first_moves import first_moves
@@ -49,7 +49,7 @@ def entries(quotes: Quotes, trades: Trades, origins: Array, latency: int) -> Ent
             origins, *(x if every else x[origins] for x in (quotes.time, quotes.through))
         )
     xp, due = namespace(origins), quotes.time[origins] + latency
-    regular = xp.flatnonzero(quotes.bid < quotes.ask)
+    regular = quotes.regular
     ended = count_up_to(quotes.until[regular], due)
     quote = regular[xp.minimum(ended, len(regular) - 1)]
     time = xp.maximum(due, quotes.time[quote])
@@ -81,7 +81,7 @@ def fill_outcomes(
         _outcomes_cuda.on_threads(len(start.quote), *args)
 
 
-@shared
+@inlined
 def _outcome(row: int, args: tuple[Array, ...]) -> None:
     time, bid, ask, through, volume, runs, moves, entry, entry_time, passed, out, ends, at = args
     row, place = unsigned(row), unsigned(at + row)

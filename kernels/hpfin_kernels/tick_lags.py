@@ -7,6 +7,7 @@ from hpfin_kernels.dispatch import (
     CudaDriver,
     cpu_driver,
     cuda,
+    inlined,
     namespace,
     on_cpu,
     shared,
@@ -50,7 +51,7 @@ class Lagged(NamedTuple):
             _lags_cuda.on_blocks(len(origins), *args)
 
 
-@shared
+@inlined
 def _history(trades: Array, quotes: Array, seen: Array, origin: int, variable: int) -> Array:
     """A variable's values, and where in them the origin's lag 0 is."""
     if variable < _OF_TRADES:

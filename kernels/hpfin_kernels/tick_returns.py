@@ -9,9 +9,9 @@ from hpfin_kernels.dispatch import (
     CudaDriver,
     cpu_driver,
     cuda,
+    inlined,
     namespace,
     on_cpu,
-    shared,
     unsigned,
 )
 from hpfin_kernels.running import count_up_to, running_totals
@@ -56,7 +56,7 @@ def window_returns(
     return out
 
 
-@shared
+@inlined
 def _return(row: int, args: tuple[Array, ...]) -> None:
     bid, ask, totals, base, entry, entry_time, through, stops, closes, out = args
     row = unsigned(row)

@@ -25,6 +25,8 @@ class Quotes(NamedTuple):
     """How many trades certainly came before it. Predictors may use those."""
     through: Array
     """How many have its time or an earlier one. Labels start after those."""
+    regular: Array
+    """The positions of those that are; this alone has no entry for each quote."""
 
 
 class Trades(NamedTuple):
