@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 from hpfin.errors import DeviceError, InputError
 from hpfin_kernels.dispatch import Array, on_cpu
 from hpfin_kernels.probe import probe
-from hpfin_kernels.threads import copy_on_threads, thread_count, thread_map
+from hpfin_kernels.threads import copy_on_threads, in_pool, thread_count, thread_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -99,6 +99,9 @@ class CpuDevice(Device):
 
     @contextmanager
     def active(self, *, large_products: bool = False) -> Iterator[None]:
+        if in_pool():  # it has its caller's turn, and to wait for one could deadlock the pool
+            yield
+            return
         # Our threads each run their own small products, so BLAS's threads would only contend.
         # That limit is shared by the process, and one job fills the cores: callers take turns.
         with self._turn, nullcontext() if large_products else self._blas.limit(limits=1):

@@ -2,8 +2,10 @@
 
 import logging
 import os
+import signal
 import threading
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -33,6 +35,8 @@ class Workers:
     """Get one from ``open_workers``."""
 
     client: Any = None
+    is_local: bool = True
+    """Whether they are all on this machine."""
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], *, threads: bool = False
@@ -43,23 +47,26 @@ class Workers:
             return
         from distributed import KilledWorker
 
-        # As data, not as part of the graph: a function that holds much travels to each worker once.
-        batch = f"hpfin-{uuid.uuid4().hex}"
-        held = self.client.submit(_Parcel(function).open, key=f"{batch}-function")
-        futures = [
-            self.client.submit(_run_alone, held, _Parcel(item), key=f"{batch}-{number}")
-            for number, item in enumerate(items)
-        ][::-1]
+        # Few at a time: a worker that dies counts against every task that waits at it.
+        room = threading.Semaphore(2 * max(1, len(self.client.nthreads())))
+        batch, futures = f"hpfin-{uuid.uuid4().hex}", deque[Any]()
         try:
+            for number, item in enumerate(items):
+                room.acquire()
+                task = _Task(function, item)
+                futures.append(self.client.submit(task.run, key=(batch, number), priority=-number))
+                futures[-1].add_done_callback(lambda _: room.release())
+                while futures and futures[0].done():
+                    yield futures.popleft().result()
             while futures:
-                yield futures.pop().result()
+                yield futures.popleft().result()
         except KilledWorker:
             raise DeviceError(
                 "Each worker that took one of the tasks has died, most likely for want of memory. "
                 "Use fewer workers on a machine."
             ) from None
         finally:
-            self.client.cancel(futures)
+            self.client.cancel(list(futures))
 
     def check_shared(self, paths: Sequence[Path]) -> None:
         """Workers open files by name."""
@@ -74,19 +81,23 @@ class Workers:
 
 
 @dataclass(frozen=True)
-class _Parcel:
-    """Dask would look inside a tuple, a list or a dict for tasks and keys."""
+class _Task:
+    """As plain arguments, Dask would search tuples, lists and dicts for its own keys."""
 
-    content: Any
+    function: Callable[[Any], Any]
+    item: Any
 
-    def open(self) -> Any:
-        return self.content
+    def run(self) -> Any:
+        # A task fills its worker's cores, and sets limits on threads for the whole process.
+        with _turn:
+            return self.function(self.item)
 
 
-def _run_alone(function: Callable[[Item], Result], item: _Parcel) -> Result:
-    # A task fills its worker's cores, and sets limits on threads that hold for the whole process.
-    with _turn:
-        return function(item.content)
+def dask_setup(_: object) -> None:
+    """Dask runs this in each worker that hpfin starts."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the caller, which then stops them
+    # The caller's script may have imported Numba before the worker got its number of threads.
+    import_module("numba.core.config").reload_config()
 
 
 @contextmanager
@@ -123,7 +134,7 @@ def open_workers(
                 f"scheduler={scheduler} cannot be reached, or has no workers ({error})."
             ) from None
         _check_versions(client)
-        yield Workers(client)
+        yield Workers(client, workers is not None)
 
 
 def _check_versions(client: Any) -> None:
@@ -145,7 +156,7 @@ def _local_cluster(workers: int, device: str) -> Iterator[Any]:
     gpus = _gpus_to_share(device)
     # Jobs check their own memory, and a worker that paused would never go on.
     options = {"nthreads": 1, "memory_limit": 0, "host": "127.0.0.1", "dashboard": False}
-    options["silence_logs"] = logging.CRITICAL
+    options |= {"silence_logs": logging.CRITICAL, "preload": [__name__]}
     specs = {
         number: {"cls": distributed.Nanny, "options": options | {"env": threads | own}}
         for number, own in enumerate((gpus * workers)[:workers])

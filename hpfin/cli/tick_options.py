@@ -69,6 +69,7 @@ TICK_READING: dict[str, dict[str, Any]] = {
     "lot": {"type": float, "help": "Shares in a unit of quote size.  [default: by layout]"},
     "max_spread": {"type": float, "help": "Clear a venue's wider quote.  [default: 5 for TAQ]"},
     "depth": {"help": "The best quote's size: total over venues, or largest.  [default: total]"},
+    "blank_side": {"help": "A quote's blank side is withdrawn, or unchanged."},
     "sale_conditions": {"metavar": "C,...", "help": "Codes to keep, or all."},
     "quote_conditions": {"metavar": "C,...", "help": "Codes to keep, or all."},
     "time_unit": {"help": "Of a time of day that is a number: s, ms, us, ns or hhmmss."},

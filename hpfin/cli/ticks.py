@@ -1,8 +1,8 @@
 """``hpfin ticks``."""
 
 import os
+import shutil
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +58,10 @@ def ticks(out: Path | None, sources: tuple[str, ...], features_only: bool, **opt
         out or runs.default_folder("ticks"),
         [sorted(map(os.path.abspath, files)), reading],
     )
+    # The checkpoints must last until the run's folder is in place.
     with (
+        work_folder(out.resolve().parent, "ticks", identity if files else str(out)) as work,
         runs.run_folder(out) as folder,
-        work_folder(folder.parent, "ticks", identity) if files else nullcontext() as work,
         open_workers(*cluster) as pool,
         show_progress() as progress,
     ):
@@ -73,7 +74,7 @@ def ticks(out: Path | None, sources: tuple[str, ...], features_only: bool, **opt
             )
         )
         if features_only:
-            summary = _export(data, folder, work or folder, options, shared)
+            summary = _export(data, folder, work, options, shared)
         else:
             found = hpfin.ticks.study(data, **options, seed=seed, **shared)
             summary = _write_study(found, folder, progress)
@@ -110,16 +111,19 @@ def _write_study(
 def _export(
     data: Any, folder: Path, work: Path, options: dict[str, Any], shared: dict[str, Any]
 ) -> dict[str, Any]:
-    """The files are made among the checkpoints, and moved once all are there."""
+    """The files are made among the checkpoints, and linked once all are there."""
     from hpfin.io import runs
     from hpfin.io.checkpoints import digest
 
     draft = work / digest(options, [day.key for day in data.symbol_days])
     written = hpfin.ticks.write_features(data, draft, **options, **shared)
     runs.write_csv(folder / "files.csv", written.drop(columns="resumed"))
-    for leftover in draft.glob("*/.*.partial"):  # of a worker that was killed
-        leftover.unlink()
-    draft.rename(folder / "features")
+    for name in written["file"]:
+        (target := folder / "features" / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            target.hardlink_to(draft / name)
+        except OSError:  # a file system without links
+            shutil.copyfile(draft / name, target)
     return {
         "rows": int(written["rows"].sum()),
         "files": len(written),

@@ -6,6 +6,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from hpfin.errors import InputError
 from hpfin.io.delimited import TextSheet
 from hpfin.io.faults import naming
 from hpfin.io.layout import Head, Layout
@@ -22,11 +23,19 @@ _USUAL_LINE = 1 << 12
 def read_blocks(
     item: File | Frame, find_layout: Callable[[Head], Layout], options: ReadOptions
 ) -> Iterator[Table]:
-    """Workbooks, Feather files and UTF-16 text come whole. An empty file gives no table."""
+    """Workbooks, Feather files and UTF-16 text come whole. A header alone gives no table."""
+    found: list[Layout] = []
+
+    def noting(head: Head) -> Layout:
+        found.append(find_layout(head))
+        return found[-1]
+
     with naming(item.origin.name):
-        for part in _parts(item, find_layout, options):
+        for part in _parts(item, noting, options):
             if part and part.rows[0]:
                 yield Table([part], options)
+        if not found:
+            raise InputError("it is empty. Export it again.")
 
 
 def _parts(

@@ -30,7 +30,7 @@ _SECONDS = r"(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?"
 _CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d){_SECONDS} ?(?P<half>[ap]m)?"
 _BARE_CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?(?P<part>\d{3})?(?P<half>)"
 _ZONE = r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
-_TIME = rf"(?:,?[ t]+{_CLOCK}{_ZONE})?$"
+_TIME = rf"(?:,?[ td]+{_CLOCK}{_ZONE})?$"
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -135,7 +135,7 @@ def parse_clocks(cells: pa.Array) -> Integers:
     bare = pc.if_else(pc.utf8_is_digit(text), text, None)
     digits = pc.max(pc.utf8_length(bare)).as_py() or 0
     bare = pc.utf8_lpad(bare, 4 if digits <= 4 else 6 if digits <= 6 else 9, "0")
-    for source, pattern in ((text, f"(?:0 days )?{_CLOCK}"), (bare, _BARE_CLOCK)):
+    for source, pattern in ((text, f"(?:0 days |0d)?{_CLOCK}"), (bare, _BARE_CLOCK)):
         found, parts = _extract(source, f"^{pattern}$")
         clocks[found] = parts["clock"]
     return clocks

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
-from hpfin.errors import InputError
+from hpfin.errors import DeviceError, InputError
 
 _DAMAGE = (
     OSError,
@@ -27,7 +27,7 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith(name):
+        if str(error).startswith(name) or isinstance(error, DeviceError):
             raise
         raise InputError(f"{name}: {error}") from None
     except PermissionError:

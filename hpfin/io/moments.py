@@ -1,5 +1,6 @@
 """Timestamps of events. Nearly all differ, so the usual spellings are parsed without patterns."""
 
+import re
 from contextlib import suppress
 from datetime import UTC
 
@@ -67,13 +68,12 @@ def parse_times_of_day(cells: pa.ChunkedArray, unit: str | None) -> Integers:
 
 
 def _is_clock(cell: str) -> bool:
-    if cell_kind(cell.removeprefix("0 days ")) == "clock":
+    if cell_kind(re.sub(r"^0( days |D)", "", cell)) == "clock":
         return True
-    whole = cell.replace(",", ".").partition(".")[0]
-    if not whole.isdecimal():
+    if not (number := re.fullmatch(r"(\d+)([.,]\d*)?", cell)):
         return False
     # What is left are epochs from 1990 on, and a date run together with its time.
-    count = int(whole)
+    count = int(number[1])
     return count < 24e7 or 1e10 <= count < 24e10 or 21e12 <= count < 24e13
 
 

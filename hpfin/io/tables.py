@@ -129,7 +129,7 @@ class Table:
             clocks = parse_times_of_day(cells, unit)
         if len(rows := np.flatnonzero(clocks == NO_DATE)):
             rows = rows[~np.asarray(is_missing(tidy(cells.take(rows))))]
-            self._refuse_dates(column, rows, "is not a time of day. Mend it.")
+            self._refuse_dates(column, rows, "is not a time of day. Mend it, or set time_unit=.")
         return clocks
 
     def numbers(self, column: Column, dated: Dates | None) -> NDArray[np.float64]:

@@ -105,10 +105,10 @@ def train(
     random: np.random.Generator,
 ) -> Trained:
     """On the first ``count`` rows. Any others choose the epoch whose weights are kept."""
-    network.start(random, targets[:count])
     adam, losses = _Adam(network, plan), []
     best, best_epoch = network.values, 0
     with torch.no_grad(), _one_thread():
+        network.start(random, targets[:count])
         for epoch in range(1, plan.max_epochs + 1):
             order = torch.from_numpy(random.permutation(count)).to(rows.device)
             for batch in torch.tensor_split(order, -(-count // plan.batch_size)):

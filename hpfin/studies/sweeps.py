@@ -1,7 +1,7 @@
 """``sweep``: walk-forwards and their backtests, for every combination of some settings."""
 
 import math
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from hpfin.bars import Bars
-from hpfin.catalogue import LINEAR
+from hpfin.catalogue import LINEAR, NAMES
 from hpfin.device import Device
 from hpfin.errors import InputError, listed
 from hpfin.io import Source
@@ -142,7 +142,11 @@ def sweep(
         if any(not isinstance(row[name], int | float) for row in rows):
             table[name] = pd.Series([row[name] for row in rows], dtype=object)
     swept = {name: list(dict.fromkeys(row[name] for row in rows)) for name in SWEPT}
-    fixed = every[0].as_arguments() | inputs.arguments | {"purge": given["purge"]}
+    fixed = (
+        every[0].as_arguments()
+        | inputs.arguments
+        | {name: given[name] for name in ("purge", "model_params")}
+    )
     swept["alpha"] = [own for own in swept["alpha"] if own is not None] or [fixed["alpha"]]
     used = tested.summary["settings"] | {"rebalance": trading["rebalance"]}
     summary = {
@@ -171,12 +175,27 @@ def _combinations(given: dict[str, Any], values: list[Any]) -> list[list[Setting
             own["alpha"] = run.DEFAULTS["alpha"]
         if _is_linear(own["model"]) and not all(map(_is_linear, lists[1])):
             own["model_params"] = None
+        own["model_params"] = _own_params(own["model"], own["model_params"])
         settings = Settings.of(own)
         recipe = settings.recipe
         model = recipe.model if isinstance(recipe.model, str) else id(recipe.model)
         key = model, recipe.components, recipe.penalty
         groups.setdefault(settings.horizon, {}).setdefault(key, settings)
     return [list(group.values()) for group in groups.values()]
+
+
+def _own_params(model: object, params: Any) -> Any:
+    """``mlp__hidden`` is for that model alone."""
+    if not isinstance(params, Mapping):
+        return params
+    found = {}
+    for key, value in params.items():
+        owner, _, name = str(key).partition("__")
+        if owner not in NAMES:
+            found[key] = value
+        elif isinstance(model, str) and owner == model.strip().lower():
+            found[name] = value
+    return found
 
 
 def _is_linear(model: object) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hpfin.io.checkpoints import Columns
-from hpfin.ticks.events import Flag
+from hpfin.ticks.codes import Flag
 from hpfin.ticks.merging import RIVALS, in_order, joined, take
 from hpfin_kernels.tick_cleaning import UNCHANGED, best_quotes, changed_rows
 

@@ -9,9 +9,9 @@ import numpy as np
 from hpfin.io.checkpoints import Columns, Shelve, Shelved
 from hpfin.io.dates import SECOND
 from hpfin.ticks.book import KINDS, best_book
+from hpfin.ticks.codes import Flag
 from hpfin.ticks.conventions import Conventions
 from hpfin.ticks.days import Stretch
-from hpfin.ticks.events import Flag
 from hpfin.ticks.hours import MINUTE
 from hpfin.ticks.merging import merge, take
 from hpfin.ticks.splitting import Piece
@@ -26,6 +26,7 @@ _LEAD = 30 * MINUTE
 """Quotes from this long before the open make the book that its first trades meet."""
 _SHORTEST_HALT = MINUTE
 _TAQ_SPREAD = 5.0
+_LAST_ROW, _NO_NUMBER = (1 << 40) - 1, np.array([np.nan])
 _EMPTY: dict[str, Any] = {"time": np.int64, "place": np.int64, "flags": np.uint8}
 _NO_TRADES = _EMPTY | {"price": np.int64, "size": np.float64, "sign": np.int8}
 _NO_QUOTES = _EMPTY | dict.fromkeys(("bid", "ask"), np.int64)
@@ -37,7 +38,7 @@ Span = tuple[int, int]
 def clean_day(
     pieces: Sequence[Piece],
     conventions: Conventions,
-    fetch: Callable[[Shelved], Columns],
+    fetch: Callable[[Shelved], list[Columns]],
     shelve: Shelve,
 ) -> dict[str, Any]:
     """The fields of a ``Day`` that its pieces do not give."""
@@ -52,6 +53,7 @@ def clean_day(
         if (own := [piece for piece in pieces if piece.kind == kind])
     }
     trades = _regular(tables.pop("trades", _none(_NO_TRADES)), sessions, removed["trades"])
+    _settle_places(trades, tables.get("quotes"))
     kinds = {
         kind: _within(table, _read_span(kind, sessions), removed["quotes"])
         for kind, table in (tables or {"quotes": _none(_NO_QUOTES)}).items()
@@ -80,6 +82,7 @@ def clean_day(
         "trades": trades_kept,
         "locked": sum(int(np.count_nonzero(q.bid == q.ask)) for q, _ in stretches),
         "crossed": sum(int(np.count_nonzero(q.bid > q.ask)) for q, _ in stretches),
+        "signs_given": int(np.count_nonzero(trades["sign"])),
         "halts": sum(any(a < start < b for a, b in sessions) for start, _, _ in halts),
         "removed": {name: dict(+counts) for name, counts in removed.items()},
         "cleared": dict(+cleared),
@@ -88,11 +91,23 @@ def clean_day(
         "layouts": sorted(vendors),
         "kinds": sorted(kinds.keys() & tables.keys()),
     }
-    return {"tick": tick, "facts": facts, "shelved": [shelve(s.as_columns()) for s in stretches]}
+    return {"tick": tick, "facts": facts, "shelved": shelve(map(Stretch.as_columns, stretches))}
 
 
 def _none(types: dict[str, Any]) -> Columns:
     return {name: np.empty(0, dtype) for name, dtype in types.items()}
+
+
+def _settle_places(trades: Columns, quotes: Columns | None) -> None:
+    """Rows settle ties only in a feed's own stream, where any sequence numbers overrule them."""
+    places, unordered = trades["place"], trades["flags"] & Flag.UNORDERED != 0
+    if quotes is not None and len(places):
+        unordered |= places.max() < quotes["place"].min()  # stacked, the trades first
+        if all(((x.get("sequence", _NO_NUMBER) % 1) == 0).all() for x in (trades, quotes)):
+            for table in (trades, quotes):
+                numbers = table["sequence"].clip(0, _LAST_ROW).astype(np.int64)
+                table["place"] = table["place"] & ~_LAST_ROW | numbers
+    trades["place"] = np.where(unordered, places | _LAST_ROW, trades["place"])
 
 
 def _read_span(kind: str, sessions: list[Span]) -> Span:
@@ -175,12 +190,13 @@ def _stretches(
     book = book | {"until": np.append(time[1:], 2**63 - 1)[: len(time)]}
     kept = take(book, two_sided & _in_sessions(time, [span for span, _ in spans]))
     kept["tick"], tick = running_tick(kept["bid"], kept["ask"])
-    stretches = []
+    stretches, closed = [], -(2**63)
     for quote_span, trade_span in spans:
+        since, closed = max(quote_span[0] - _LEAD, closed), quote_span[1]
         own = take(kept, slice(*kept["time"].searchsorted(quote_span)))
         dealt = take(trades, slice(*trades["time"].searchsorted(trade_span)))
         if len(own["time"]) or len(dealt["time"]):
-            met = take(book, slice(*time.searchsorted((quote_span[0] - _LEAD, quote_span[1]))))
+            met = take(book, slice(*time.searchsorted((since, closed))))
             dealt["sign"], dealt["twice_mid"] = sign_trades(
                 dealt["time"], dealt["price"], dealt["sign"], met["time"], met["bid"], met["ask"]
             )

@@ -21,9 +21,7 @@ class Ticks:
 
     symbol_days: Sequence[Day]
     """By symbol, then by day."""
-    origin: dict[str, Any] = field(
-        default_factory=lambda: {"rows_without_time": 0, "failures": [], "days_lost": []}
-    )
+    origin: dict[str, Any] = field(default_factory=dict)
     """What the data check says of the reading as a whole."""
 
     def __len__(self) -> int:

@@ -1,12 +1,10 @@
 """``study``: models and feature sets compared on the next move, in rolling folds of whole days."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -23,7 +21,7 @@ from hpfin.ticks.collection import Ticks
 from hpfin.ticks.contenders import MODELS
 from hpfin.ticks.fold import FEWEST_ROWS, run_fold
 from hpfin.ticks.plan import LATENCIES, SETS, TARGETS, Fold, Plan
-from hpfin.ticks.reading import Progress, read_ticks
+from hpfin.ticks.reading import Progress, by_symbol_day
 from hpfin.ticks.settings import BySymbol, Duration, spell_time
 from hpfin.ticks.tables import Tally
 from hpfin.ticks.wording import best_of, verdict
@@ -132,27 +130,28 @@ def study(
     plan, report = Plan.of(locals()), progress or (lambda *_: None)
     if scheduler is None:
         choose_device(device, tensors=True)
-    with ExitStack() as stack:
-        pool = stack.enter_context(open_workers(workers, scheduler, device))
-        if not isinstance(ticks, Ticks):
-            # Another machine could not see a temporary folder here.
-            store = None if scheduler else stack.enter_context(TemporaryDirectory(prefix="hpfin-"))
-            ticks = read_ticks(ticks, store=store, scheduler=pool.client, progress=progress)
+    with (
+        open_workers(workers, scheduler, device) as pool,
+        by_symbol_day(ticks, pool, progress) as ticks,
+    ):
         folds, checkpoints = plan.folds(ticks.symbol_days), ticks.symbol_days[0].store
         pool.check_shared([checkpoints.folder] if checkpoints.folder else [])
         resumed = sum(checkpoints.has(_key(plan, device, fold)) for fold in folds)
         results: list[dict[str, Any]] = []
         report("folds", 0, len(folds))
         for result in pool.map(partial(_run, plan, device), folds):
-            results.append(result | {"sums": result["sums"] and checkpoints.fetch(result["sums"])})
+            results.append(
+                result | {"sums": result["sums"] and checkpoints.fetch(result["sums"])[0]}
+            )
             report("folds", len(results), len(folds))
 
     fitted = [(fold, own["sums"]) for fold, own in zip(folds, results, strict=True) if own["sums"]]
     if not any(sums["origins"].any() for _, sums in fitted):
         raise InputError(
             f"No fold has {FEWEST_ROWS} labelled origins to train on and one to test. An origin "
-            "needs lags= quotes and trades before it, and a move of k= ticks after it, on its own "
-            "day. Lower either."
+            f"needs lags={plan.predictors.history} quotes and trades before it, and a move of "
+            f"k={plan.move.k:g} ticks after it, on its own day. Lower either, or check the tick "
+            "and the hours."
         )
     tally = Tally.of(plan, [day for fold, _ in fitted for day in fold.test], [s for _, s in fitted])
     scores, counts = tally.scores(), tally.counts()
@@ -207,6 +206,10 @@ def _notes(plan: Plan, ticks: Ticks, tally: Tally, skipped: int, *, named: bool)
         notes += [f"Left out: {advice}" for advice in filter(None, map(missing_extra, MODELS))]
     if untested := sorted(set(ticks.symbols) - set(tally.symbols)):
         notes.append(f"Too few days or origins to test: {some(untested)}.")
+    if unknown := sorted(
+        map(str, plan.move.ticks.given.keys() - {None, *map(str.upper, ticks.symbols)})
+    ):
+        notes.append(f"A tick is given for symbols that are not in the data: {some(unknown)}.")
     if skipped:
         notes.append(f"Folds left out, with under {FEWEST_ROWS} origins to train on: {skipped:,}.")
     step = round(ticks.check["resolution_seconds"] * SECOND)

@@ -11,7 +11,7 @@ from hpfin.errors import InputError, listed, one_of, real_number
 from hpfin.io import ReadOptions
 from hpfin.io.choices import Chosen, chosen_columns
 from hpfin.io.moments import CLOCK_UNITS
-from hpfin.ticks.hours import WHOLE_DAY, Hours
+from hpfin.ticks.hours import WHOLE_DAY, Hours, to_date
 from hpfin.ticks.names import NAMES
 
 SALE_CONDITIONS = ("@", "E", "@E", "F", "@F", "I", "@I", "FI", "@FI")
@@ -29,6 +29,7 @@ class Conventions:
     lot: float | None
     max_spread: float | None
     total_depth: bool
+    blank_side: str | None
     sale_conditions: tuple[str, ...] | None
     """Here None admits any."""
     quote_conditions: tuple[str, ...] | None
@@ -49,6 +50,9 @@ class Conventions:
             None if lot is None else real_number("lot", lot, 1e-9),
             None if spread is None else real_number("max_spread", spread, 0, 1e9),
             one_of("depth", given["depth"], ("total", "largest")) == "total",
+            None
+            if given["blank_side"] is None
+            else one_of("blank_side", given["blank_side"], ("withdrawn", "unchanged")),
             _codes("sale_conditions", given["sale_conditions"]),
             _codes("quote_conditions", given["quote_conditions"]),
             None if symbols is None else tuple(sorted({str(name).upper() for name in symbols})),
@@ -57,6 +61,10 @@ class Conventions:
                 _day("end", given["end"], "last", date.max),
             ),
         )
+
+    @property
+    def selects_days(self) -> bool:
+        return (to_date(self.days[0]), to_date(self.days[1])) != (date.min, date.max)
 
     def hours_on(self, day: int, *, us_stocks: bool) -> Hours:
         return self.hours or (Hours.of_us_stocks(day) if us_stocks else WHOLE_DAY)

@@ -1,6 +1,5 @@
 """One symbol's cleaned day: the unit in which all tick work is done."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -52,10 +51,10 @@ class Day:
     """As its first price changes show it; 0 if it has no regular quote."""
     facts: dict[str, Any]
     """For the data check."""
-    shelved: Sequence[Shelved]
+    shelved: Shelved
     store: Checkpoints
     key: str = ""
     """A digest of all that it was made from."""
 
     def load(self) -> list[Stretch]:
-        return [Stretch.of(self.store.fetch(own)) for own in self.shelved]
+        return list(map(Stretch.of, self.store.fetch(self.shelved)))

@@ -1,7 +1,7 @@
 """A table's rows as quotes and trades, in integer prices and with their vendor's codes read."""
 
-import re
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -12,64 +12,42 @@ from hpfin.errors import InputError
 from hpfin.io import Table
 from hpfin.io.checkpoints import Columns
 from hpfin.io.layout import plain_name
+from hpfin.ticks import codes
+from hpfin.ticks.codes import Flag
 from hpfin.ticks.conventions import Conventions
-from hpfin.ticks.layouts import TickLayout
+from hpfin.ticks.layouts import layout_of
 from hpfin_kernels.tick_cleaning import UNCHANGED, whole_prices
 
 Mask = NDArray[np.bool_]
 
 
-class Flag:
-    """The bits of an event's ``flags``."""
-
-    IRREGULAR = np.uint8(1)
-    """By its condition code."""
-    RETRACTED = np.uint8(2)
-    """Corrected, cancelled or marked as suspicious."""
-    BEST = np.uint8(4)
-    """A venue's quote that is itself the national best."""
-    HALT = np.uint8(8)
-
-
-# From 3 November 2025, the consolidated tapes give quote sizes in shares.
-_FIRST_DAY_IN_SHARES = 20_395
-_BID, _ASK, _TRADE, _QUOTE, _OTHER = range(5)
-_EVENTS = {
-    **dict.fromkeys(("bid", "b", "bestbid", "bidbest", "quotebid", "quotebidnb"), _BID),
-    **dict.fromkeys(("ask", "a", "offer", "bestask", "askbest", "quoteask", "quoteasknb"), _ASK),
-    **dict.fromkeys(("trade", "t", "trades", "last", "tradenb"), _TRADE),
-    **dict.fromkeys(("quote", "q", "quotes"), _QUOTE),
-}
-_SIDES = {
-    **dict.fromkeys(("buy", "b", "buyer", "1", "+1", "1.0"), 1),
-    **dict.fromkeys(("sell", "s", "seller", "-1", "-1.0"), -1),
-}
-_TRUTHS = {"true": 1, "1": 1, "t": 1, "false": -1, "0": -1, "f": -1}
-_UNFIRM_MODES = {"4", "7", "9", "11", "13", "14", "15", "19", "20", "27", "28"}
-# Lean's bits: regular, sweep, automatic, exempt and odd lot; regular, slow, opening and manual.
-_LEAN_TRADES = sum(1 << bit for bit in (0, 5, 28, 29, 31))
-_LEAN_QUOTES = sum(1 << bit for bit in (0, 1, 11, 20))
-_LEAN_HALTS = sum(1 << bit for bit in (4, 5, 7, 9, 12, 15, 17, 22))
+UNKNOWN_CODES = "with unknown condition codes"
+_MOST_WORDS, _FEW_BLANKS = 20, 20
+_OTHER_NUMBERS = {"0", "0.0", "2", "2.0"}
 
 
 class Events:
     """``dated`` marks the rows that have a time. Each method gives columns for all the rows."""
 
     def __init__(self, table: Table, dated: Mask, conventions: Conventions) -> None:
-        assert isinstance(table.layout, TickLayout)
         self._table, self._dated, self._conventions = table, dated, conventions
-        self.vendor = table.layout.vendor
+        self.vendor = layout_of(table).vendor
+        self.remarks = Counter[str]()
+        """Numbers of rows, for the data check."""
 
-    def kinds(self, days: NDArray[np.int64]) -> dict[str, tuple[Columns, Mask]]:
+    def kinds(self, days: NDArray[np.int64], wanted: str | None) -> dict[str, tuple[Columns, Mask]]:
         """Trades, and ``quotes``, ``venues``' quotes or TAQ's ``nbbo``; each with its rows."""
         has_book, has_price = self._has("bid"), self._has("price")
         if self.vendor == "Databento":
             trades = self.coded("event", lambda text: text.upper() == "T", bool)
             rows = {"trades": trades, "quotes": self._dated}
-        elif (events := self._events()) is not None:
-            if not has_book and events[events != _TRADE].min(initial=_OTHER) <= _ASK:
+        elif (events := self._events(wanted)) is not None:
+            if not has_book and (events <= codes.ASK).any():
                 return self._stream(events)
-            rows = {"trades": events == _TRADE, "quotes": (events != _TRADE) & (events != _OTHER)}
+            rows = {
+                "trades": events == codes.TRADE,
+                "quotes": (events != codes.TRADE) & (events != codes.OTHER),
+            }
         elif has_book and has_price:
             rows = self._by_blanks()
         else:
@@ -77,28 +55,34 @@ class Events:
         found = {"trades": (self.trades(), rows["trades"])} if has_price else {}
         if has_book:
             kind = self._kind_of_quotes()
-            found[kind] = self._quotes(days, kind), rows["quotes"]
+            found[kind] = self._quotes(days, kind, rows["quotes"]), rows["quotes"]
+        if has_book and has_price and self.vendor != "Databento":
+            found["trades"][0]["flags"] |= Flag.UNORDERED
         return found
 
     def trades(self) -> Columns:
-        flags = self._irregular(self._conventions.sale_conditions, _LEAN_TRADES)
+        flags = self._irregular(self._conventions.sale_conditions, codes.LEAN_TRADES)
         for role in ("correction", "suspicious"):
             flags |= self._flag(role, Flag.RETRACTED, lambda text: bool(text.strip("0.")))
-        sides = {"b": 1, "a": -1} if self.vendor == "Databento" else _SIDES
-        sign = -self.coded("buyer_is_maker", lambda text: _TRUTHS.get(text.lower(), 0), np.int8)
-        # Words such as bid and ask could name either party; Lee and Ready's rule is safer.
-        if self._texts("side") <= {*sides, "", "n", "0", "0.0", "none", "unknown"}:
-            sign |= self.coded("side", lambda text: sides.get(text.lower(), 0), np.int8) * (
-                sign == 0
+        sides = {"b": 1, "a": -1} if self.vendor == "Databento" else codes.SIDES
+        # Beside 0 or 2 alone, 1 could be either side.
+        texts = self._texts("side")
+        if texts & _OTHER_NUMBERS and not texts & {"-1", "-1.0"}:
+            sides = {text: side for text, side in sides.items() if text.isalpha()}
+        sign = self.coded("side", lambda text: sides.get(text.lower(), 0), np.int8)
+        if self._has("buyer_is_maker"):
+            sign = -self.coded(
+                "buyer_is_maker", lambda text: codes.TRUTHS.get(text.lower(), 0), np.int8
             )
-        found = {"price": self.prices("price"), "size": self.sizes("size")}
-        return found | {"sign": sign, "flags": flags} | self._sequence()
+        found = {"price": self.prices("price"), "size": self.sizes("size"), "sign": sign}
+        return found | {"flags": flags} | self._sequence() | self._venues()
 
     def prices(self, role: str) -> NDArray[np.int64]:
         values = self.numbers(role)
         scale = 1e4 if self.vendor in ("Lean", "LOBSTER") else 1.0
-        if self.vendor == "Databento":  # as billionths unless asked for as decimals
-            scale = 1e9 if values[values > 0].min(initial=np.inf) >= 1e6 else 1.0
+        # Databento's are billionths, unless they were asked for as decimals.
+        if self.vendor == "Databento" and (values >= 1e6).any() and not (values % 1 > 0).any():
+            scale = 1e9
         return np.asarray(whole_prices(values, scale))
 
     def sizes(self, role: str) -> NDArray[np.float64]:
@@ -114,13 +98,13 @@ class Events:
         """Each row's meaning, or zeros if there is no such column."""
         if (column := self._table.column(role)) is None:
             return np.zeros(len(self._table), dtype)
-        codes, values = self._table.texts(column)
-        return np.array(list(map(meaning, values)), dtype)[codes]
+        numbers, values = self._table.texts(column)
+        return np.array(list(map(meaning, values)), dtype)[numbers]
 
-    def _quotes(self, days: NDArray[np.int64], kind: str) -> Columns:
-        flags = self._irregular(self._conventions.quote_conditions, _LEAN_QUOTES)
+    def _quotes(self, days: NDArray[np.int64], kind: str, rows: Mask) -> Columns:
+        flags = self._irregular(self._conventions.quote_conditions, codes.LEAN_QUOTES)
         if self._conventions.quote_conditions is not None:
-            flags |= self._flag("mode", Flag.IRREGULAR, _UNFIRM_MODES.__contains__)
+            flags |= self._flag("mode", Flag.IRREGULAR, codes.UNFIRM_MODES.__contains__)
         flags |= self._flag("cancelled", Flag.RETRACTED, lambda text: text.upper() == "B")
         flags |= self._flag("suspicious", Flag.RETRACTED, lambda text: text == "1")
         best = self.coded(
@@ -132,36 +116,63 @@ class Events:
         lot: Any = self._conventions.lot or 1.0
         if self.vendor == "TAQ" and not self._conventions.lot:
             in_shares = "shares" in self._label("bid_size")
-            lot = 1.0 if in_shares else np.where(days < _FIRST_DAY_IN_SHARES, 100.0, 1.0)
+            lot = 1.0 if in_shares else np.where(days < codes.FIRST_DAY_IN_SHARES, 100.0, 1.0)
         found: Columns = {"flags": flags} | self._sequence()
         for side in ("bid", "ask"):
             found[side], found[f"{side}_size"] = self.prices(side), self.sizes(f"{side}_size") * lot
+        for side, blank in self._blank_sides(kind, rows).items():
+            found[side][blank] = UNCHANGED
         if self.vendor == "Lean":
-            flags |= self._flag("condition", Flag.HALT, lambda text: _bits(text) & _LEAN_HALTS)
+            flags |= self._flag(
+                "condition", Flag.HALT, lambda text: codes.bits(text) & codes.LEAN_HALTS
+            )
             bids, asks, open_ = found["bid"] > 0, found["ask"] > 0, flags & Flag.HALT == 0
             found["bid"][asks & ~bids & open_] = UNCHANGED
             found["ask"][bids & ~asks & open_] = UNCHANGED
-        return found | self._venues(kind)
+        return found | self._venues()
 
     def _stream(self, events: NDArray[np.int8]) -> dict[str, tuple[Columns, Mask]]:
         """A row is a trade, or one side of the best quote."""
         trades = self.trades()
         quotes: Columns = {"flags": np.zeros_like(trades["flags"])} | self._sequence()
-        for side, event in (("bid", _BID), ("ask", _ASK)):
+        for side, event in (("bid", codes.BID), ("ask", codes.ASK)):
             quotes[side] = np.where(events == event, trades["price"], UNCHANGED)
             quotes[f"{side}_size"] = trades["size"] * (self._conventions.lot or 1.0)
-        return {"trades": (trades, events == _TRADE), "quotes": (quotes, events <= _ASK)}
+        return {"trades": (trades, events == codes.TRADE), "quotes": (quotes, events <= codes.ASK)}
 
-    def _events(self) -> NDArray[np.int8] | None:
+    def _events(self, wanted: str | None) -> NDArray[np.int8] | None:
         """None unless there is a column of events. ``type`` may be something else altogether."""
-        events = self.coded("event", lambda text: _EVENTS.get(plain_name(text), _OTHER), np.int8)
-        known = events != _OTHER
-        if not self._has("event") or not (
-            self._texts("event") & {"trade", "quote", "t", "q"}
-            or (known[self._dated].all() and not self._has("bid"))
-        ):
+        words = set(map(plain_name, self._texts("event")))
+        sure = {word for word in words & codes.EVENTS.keys() if word not in ("a", "b")}
+        if not sure and not (words == {"a", "b"} and not self._has("bid")):
+            if wanted is None and not self._has("bid") and {"bid", "ask"} & self._texts("side"):
+                raise InputError(
+                    "its sides are bid and ask, so its rows could be trades or quotes. Give it as "
+                    "trades=FILE, or set columns='event=side'."
+                )
             return None
+        events = self.coded(
+            "event", lambda text: codes.EVENTS.get(plain_name(text), codes.OTHER), np.int8
+        )
+        for word in sorted(words - codes.EVENTS.keys())[:_MOST_WORDS]:
+            rows = self.coded("event", lambda text, word=word: plain_name(text) == word, bool)  # type: ignore[misc]
+            self.remarks[f"of the type {word!r}"] += int(np.count_nonzero(rows & self._dated))
         return events
+
+    def _blank_sides(self, kind: str, rows: Mask) -> dict[str, Mask]:
+        """The rows on which each side is left as it was."""
+        bids, asks = (np.isnan(self.numbers(side)) for side in ("bid", "ask"))
+        meaning = self._conventions.blank_side or (
+            "unchanged" if self.vendor == "Refinitiv" else None
+        )
+        if meaning is None and (self.vendor, kind) == ("plain", "quotes"):
+            count = int(np.count_nonzero((bids != asks) & rows))
+            if count > max(_FEW_BLANKS, np.count_nonzero(rows) / 10):
+                raise InputError(
+                    f"{count:,} of its quotes have a blank side. Say what that means, with "
+                    "blank_side='unchanged' or blank_side='withdrawn'."
+                )
+        return {"bid": bids, "ask": asks} if meaning == "unchanged" else {}
 
     def _by_blanks(self) -> dict[str, Mask]:
         """Quotes and trades stacked in one table."""
@@ -179,9 +190,9 @@ class Events:
             return "quotes" if complete else "nbbo"
         return "venues" if self._has("venue") else "quotes"
 
-    def _venues(self, kind: str) -> Columns:
+    def _venues(self) -> Columns:
         """Numbered by their names, so that the numbers agree between files."""
-        if kind != "venues":
+        if not self._has("venue"):
             return {}
         return {"venue": self.coded("venue", lambda t: zlib.crc32(t.upper().encode()), np.uint32)}
 
@@ -193,9 +204,14 @@ class Events:
             if allowed is None or not text:
                 return False
             if self.vendor == "Lean":
-                return bool(_bits(text) & ~lean_bits)
-            return text.replace(" ", "").upper() not in allowed
+                return bool(codes.bits(text) & ~lean_bits)
+            return not is_unknown(text) and codes.letters(text) not in ("", *allowed)
 
+        def is_unknown(text: str) -> bool:
+            return self.vendor not in ("TAQ", "Lean") and codes.letters(text).isdecimal()
+
+        if allowed is not None and self._has("condition"):
+            self.remarks[UNKNOWN_CODES] = int(self.coded("condition", is_unknown, bool).sum())
         return self._flag("condition", Flag.IRREGULAR, is_irregular)
 
     def _flag(self, role: str, flag: np.uint8, applies: Callable[[str], Any]) -> NDArray[np.uint8]:
@@ -205,8 +221,8 @@ class Events:
         column = self._table.column(role)
         if column is None:
             return set()
-        codes, values = self._table.texts(column)
-        used = np.bincount(codes[self._dated], minlength=len(values))
+        numbers, values = self._table.texts(column)
+        used = np.bincount(numbers[self._dated], minlength=len(values))
         return {text.lower() for text, count in zip(values, used, strict=True) if count}
 
     def _label(self, role: str) -> str:
@@ -215,7 +231,3 @@ class Events:
 
     def _has(self, role: str) -> bool:
         return self._table.column(role) is not None
-
-
-def _bits(text: str) -> int:
-    return int(text, 16) if re.fullmatch(r"[0-9a-fA-F]+", text) else 0

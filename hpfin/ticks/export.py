@@ -28,7 +28,7 @@ from hpfin.ticks.days import Day
 from hpfin.ticks.hours import to_date
 from hpfin.ticks.labels import HORIZONS, forward_returns, momentum, parse_horizons
 from hpfin.ticks.predictors import FLOW_WINDOWS, Predictors
-from hpfin.ticks.reading import Progress, as_ticks
+from hpfin.ticks.reading import Progress, by_symbol_day
 from hpfin.ticks.settings import BySymbol, Duration, Move, nanoseconds, spell_time
 from hpfin_kernels.threads import thread_map
 
@@ -53,7 +53,7 @@ class _Job:
             Predictors.of(given["sets"], given["lags"], windows, tick, shares),
             {
                 "k": move.k,
-                "tick": tick,
+                "tick": move.ticks.as_argument(),
                 "rule": "mid" if move.by_mid else "both",
                 "latency": latency,
             },
@@ -95,10 +95,14 @@ def write_features(
     that is there already is kept if it came from the same input and settings, and else refused.
     """
     job = _Job.of(locals())
-    days, rows = as_ticks(ticks).symbol_days, list[dict[str, Any]]()
-    with naming(str(folder)):
-        job.folder.mkdir(parents=True, exist_ok=True)
-    with open_workers(workers, scheduler, device) as pool:
+    rows = list[dict[str, Any]]()
+    with (
+        open_workers(workers, scheduler, device) as pool,
+        by_symbol_day(ticks, pool, progress) as read,
+    ):
+        days = read.symbol_days
+        with naming(str(folder)):
+            job.folder.mkdir(parents=True, exist_ok=True)
         pool.check_shared([job.folder, *filter(None, [days[0].store.folder])])
         for row in pool.map(partial(_write_day, job), days):
             rows.append(row)
@@ -144,7 +148,7 @@ def _write_rows(job: _Job, day: Day, file: Any) -> None:
     fields = {"symbol": pa.string(), "time": pa.timestamp("ns")}
     fields |= {name: pa.from_numpy_dtype(own.dtype) for name, own in labels.items()}
     about = {"format_version": str(FORMAT_VERSION), "digest": job.key(day)}
-    about["labels"] = json.dumps(job.labelling, default=dict)
+    about["labels"] = json.dumps(job.labelling)
     schema = pa.schema(fields | dict.fromkeys(wanted.columns, pa.float32()), about)
     device = choose_device("cpu" if job.device == "auto" else job.device)
     step = max(_ROWS_TURNED, _CELLS_A_GROUP // len(wanted.columns))
@@ -157,9 +161,7 @@ def _write_rows(job: _Job, day: Day, file: Any) -> None:
                 writer = wanted.writer(device, day.symbol, stretch.on(device))
             for origins in np.split(every, range(step, len(every), step)):
                 with device.active():
-                    values = device.xp.empty((len(origins), len(wanted.columns)), dtype=np.float32)
-                    writer.fill(device.put(origins), values)
-                    columns = _by_column(device.get(values))
+                    columns = _by_column(device.get(writer.rows(device.put(origins))))
                 first = int(times.view(np.int64).searchsorted(stretch.quotes.time[origins[0]]))
                 own = [x[first : first + len(origins)] for x in (times, *labels.values())]
                 known = [pa.array(x, from_pandas=True) for x in own]

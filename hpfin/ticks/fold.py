@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from hpfin.device import Device, choose_device
 from hpfin.io.checkpoints import Columns, Shelve
 from hpfin.ticks.contenders import Lesson, Predict, Rows, fit
 from hpfin.ticks.plan import Fold, Plan
 from hpfin.ticks.samples import Sample, tested_samples, training_sample
-from hpfin_kernels.threads import thread_count, thread_map
+from hpfin_kernels.threads import thread_count
 
 Floats = NDArray[np.float64]
 
 FEWEST_ROWS = 100
 _ROWS_SHUFFLED = 2_000
-_MOST_DEVIATIONS = 5
-_BYTES_A_CELL, _BYTES_A_CELL_AND_FIT = 16, 20
+_MOST_DEVIATIONS, _NEARLY_THE_SAME = 5, 0.95
+_BYTES_A_CELL, _BYTES_A_CELL_AND_FIT = 12, 8
 
 
 def run_fold(plan: Plan, device_name: str, fold: Fold, shelve: Shelve) -> dict[str, Any]:
@@ -42,7 +41,7 @@ def run_fold(plan: Plan, device_name: str, fold: Fold, shelve: Shelve) -> dict[s
     }
     if training is None or len(training.rows) < FEWEST_ROWS:
         return found | {"sums": None}
-    with threadpool_limits(1, "blas"):
+    with choose_device("cpu").active():
         judge = _Judge(plan, device, training, len(fold.test))
         del training
         quotes, sample = sum(day.facts["quotes"] for day in fold.test), []
@@ -51,20 +50,21 @@ def run_fold(plan: Plan, device_name: str, fold: Fold, shelve: Shelve) -> dict[s
             sample.append(block.take(np.arange(0, len(block.rows), -(-quotes // _ROWS_SHUFFLED))))
         if sample:
             judge.shuffle(Sample.joined(sample))
-    return found | {"sums": shelve(judge.sums)}
+    return found | {"sums": shelve([judge.sums])}
 
 
 def _check_memory(plan: Plan, fold: Fold) -> None:
     rows = min(plan.max_rows, sum(day.facts["quotes"] for day in fold.train))
-    each = _BYTES_A_CELL + _BYTES_A_CELL_AND_FIT * min(thread_count(), 3) // 3
-    each += 4 * min(thread_count(), 2 * len(plan.contenders))
-    needed = rows * len(plan.predictors.columns) * each
-    choose_device("cpu", lambda _: needed, "Use a lower max_rows= or fewer lags=")
+    fits = min(thread_count(), 2 * len(plan.contenders))
+    shuffled = _ROWS_SHUFFLED * (len(plan.variables) + 1)
+    cells = max(rows, shuffled) * len(plan.predictors.columns)
+    needed = cells * (_BYTES_A_CELL + _BYTES_A_CELL_AND_FIT * fits)
+    choose_device("cpu", lambda _: needed, "Use a lower max_rows=N, or fewer lags=N")
 
 
 class _Judge:
     def __init__(self, plan: Plan, device: Device, training: Sample, days: int) -> None:
-        self._plan, self._days = plan, days
+        self._plan, self._days, self._cpu = plan, days, choose_device("cpu")
         self._mean = training.rows.mean(axis=0, dtype=np.float64).astype(np.float32)
         centred = training.rows - self._mean
         deviation = np.sqrt(
@@ -91,7 +91,7 @@ class _Judge:
             return fit(model, rows, lesson, plan.params.get(model, {}), plan.seed, device)
 
         self._jobs = list(product(plan.targets, range(len(models))))
-        share = thread_map if device.gpu is None else map
+        share = self._cpu.map if device.gpu is None else map
         self._predict = dict(zip(self._jobs, share(fitted, self._jobs), strict=True))
 
         targets, latencies = len(plan.targets), len(plan.latencies)
@@ -122,7 +122,7 @@ class _Judge:
         for day in np.unique(block.days):
             self._ends[day] = np.union1d(self._ends[day], block.ends[block.days == day])
             sums["outcomes"][day] = len(self._ends[day])
-        found = thread_map(lambda job: self._predicted(job, block.rows), self._jobs)
+        found = self._cpu.map(lambda job: self._predicted(job, block.rows), self._jobs)
         for (target, number), predicted in zip(self._jobs, found, strict=True):
             loss = by_day((predicted - getattr(block, target)) ** 2)
             if number >= len(plan.contenders):
@@ -135,27 +135,34 @@ class _Judge:
                 )
 
     def shuffle(self, sample: Sample) -> None:
-        """Give each variable in turn the values of other rows, all its columns together."""
+        """Give each variable in turn the values of other rows, in all its columns.
+
+        Any that nearly repeats it goes along: apart, bid and ask would make rows that never occur.
+        """
         plan, rows, count = self._plan, sample.rows, len(sample.rows)
         others = np.random.default_rng(plan.seed).permutation(count)
+        unit = rows - rows.mean(axis=0)
+        unit /= np.maximum(np.linalg.norm(unit, axis=0), 1e-30)
         # The first copy stays as it is.
         copies = np.tile(rows, (len(plan.variables) + 1, 1, 1))
         for copy, columns in zip(copies[1:], plan.variables.values(), strict=True):
-            copy[:, columns] = rows[:, columns][others]
-        jobs = [
-            (target, plan.contenders.index((model, plan.widest)))
-            for target, model in product(plan.targets, plan.models)
-        ]
-        found = thread_map(
+            close = np.abs(unit[:, columns].T @ unit).max(axis=0) > _NEARLY_THE_SAME
+            moved = [at for own in plan.variables.values() if close[own].any() for at in own]
+            copy[:, moved] = rows[:, moved][others]
+        tried = list(product(plan.models, plan.shuffled_sets))
+        jobs = [(target, plan.contenders.index(own)) for target in plan.targets for own in tried]
+        found = self._cpu.map(
             lambda job: self._predicted(job, copies.reshape(-1, rows.shape[1])), jobs
         )
         for at, target in enumerate(plan.targets):
             truth = getattr(sample, target)
             baseline = (self._predicted((target, 0), rows) - truth) ** 2
             self.sums["sampled"][:, at] = self._by_day(sample, np.c_[np.ones(count), baseline])
-            for model in range(len(plan.models)):
+            for model, _ in tried:
                 loss = (next(found).reshape(-1, count) - truth) ** 2
-                self.sums["shuffled"][:, at, model] = self._by_day(sample, (loss[1:] - loss[0]).T)
+                self.sums["shuffled"][:, at, plan.models.index(model)] += self._by_day(
+                    sample, (loss[1:] - loss[0]).T
+                )
 
     def _predicted(self, job: tuple[str, int], rows: Rows) -> Floats:
         return np.asarray(self._predict[job](rows[:, self._columns[job[1]]]), np.float64)

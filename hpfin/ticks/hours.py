@@ -59,13 +59,16 @@ class Hours:
         friday = today.month == 11 and today.weekday() == 4 and 23 <= today.day <= 29
         return cls(((9 * _HOUR + 30 * MINUTE, (13 if eve or friday else 16) * _HOUR),))
 
+    @property
+    def overnight(self) -> bool:
+        return self != WHOLE_DAY and self.sessions[0][0] < 0
+
     def on(self, day: int) -> list[tuple[int, int]]:
         return [(day * DAY + start, day * DAY + end) for start, end in self.sessions]
 
     def days_of(self, wall: Integers) -> Integers:
         """In days from 1970. An evening session belongs to the next."""
-        evening = 0 if self == WHOLE_DAY else min(self.sessions[0][0], 0)
-        return (wall - evening) // DAY
+        return (wall - self.sessions[0][0] * self.overnight) // DAY
 
     def __str__(self) -> str:
         if self == WHOLE_DAY:
@@ -80,18 +83,23 @@ def to_date(day: int) -> date:
     return date(1970, 1, 1) + timedelta(days=day)
 
 
+def exchange_zone(stamps: Stamps, given: tzinfo | None) -> tzinfo | None:
+    """The one given; or the stamps' own, which for UTC is taken to be New York's."""
+    if given or stamps.utc is None:
+        return given
+    if str(stamps.zone).upper().removeprefix("ETC/") in ("UTC", "GMT", "+00:00"):
+        return ZoneInfo("America/New_York") if np.array_equal(stamps.utc, stamps.wall) else None
+    return stamps.zone if isinstance(stamps.zone, ZoneInfo) else None
+
+
 def local_times(stamps: Stamps, zone: tzinfo | None, hours: Hours) -> tuple[Integers, Integers]:
-    """Each stamp's time and trading day. Without a ``zone``, stamps in UTC are New York's.
+    """Each stamp's time and trading day. Without a ``zone``, the time is as written.
 
     A day keeps its noon's offset throughout, so that no hour repeats when the clocks go back.
     """
     if stamps.utc is None:
         return stamps.wall, hours.days_of(stamps.wall)
     utc, wall = stamps.utc, stamps.wall
-    if zone is None and str(stamps.zone).upper().removeprefix("ETC/") in ("UTC", "GMT", "+00:00"):
-        zone = ZoneInfo("America/New_York") if np.array_equal(utc, wall) else None
-    elif zone is None and isinstance(stamps.zone, ZoneInfo):
-        zone = stamps.zone
     if zone is not None:
         wall = Stamps.of(
             pd.DatetimeIndex(utc.view("datetime64[ns]"), tz="UTC").tz_convert(zone)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from hpfin.errors import InputError
-from hpfin.io import Column, Head, Layout
+from hpfin.io import Column, Head, Layout, Table
 from hpfin.io.choices import Chosen, no_column, positions_of
 from hpfin.io.layout import Kind, cell_kind, first_data, is_data, is_unnamed, plain_name
 from hpfin.ticks.names import NAMES, TAQ_HEADERS
@@ -31,7 +31,14 @@ _OF_TRADES = {"price", "size", "side", "buyer_is_maker", "correction"}
 @dataclass(frozen=True)
 class TickLayout(Layout):
     vendor: str = "plain"
-    """Or ``TAQ``, ``Lean``, ``LOBSTER`` or ``Databento``."""
+    """Or ``TAQ``, ``Lean``, ``LOBSTER``, ``Databento`` or ``Refinitiv``."""
+    headers: str = ""
+    """All of the table's, used or not, in a form that ignores their order."""
+
+
+def layout_of(table: Table) -> TickLayout:
+    assert isinstance(table.layout, TickLayout)
+    return table.layout
 
 
 def find_layout(
@@ -92,7 +99,9 @@ def _by_header(
         # Its sequence is each channel's own, and a sampled book repeats the last trade.
         unused = {"sequence"} | (set() if "event" in places else _OF_TRADES)
         places = {role: at for role, at in places.items() if role not in unused}
-    elif vendor == "plain" and "mode" not in chosen:
+    elif {"ric", "type"} <= names:
+        vendor = "Refinitiv"
+    if vendor != "TAQ" and "mode" not in chosen:
         places.pop("mode", None)
     places = _complete(chosen, wanted, places, row)
     for role in {"time", "price", *BOOK} & places.keys():
@@ -101,7 +110,8 @@ def _by_header(
                 f"{len(roles[role])} columns are called {row[places[role]]!r}. Choose one by its "
                 f"position from 0, as in columns='{role}={places[role]}'."
             )
-    return TickLayout(header + 1, _columns(places, row), vendor=vendor)
+    headers = ",".join(sorted(name for name in names if not is_unnamed(name)))
+    return TickLayout(header + 1, _columns(places, row), vendor=vendor, headers=headers)
 
 
 def _complete(

@@ -5,8 +5,9 @@ import numpy as np
 from hpfin.errors import InputError
 from hpfin.io import Table
 from hpfin.io.checkpoints import Columns
+from hpfin.ticks.codes import Flag
 from hpfin.ticks.conventions import Conventions
-from hpfin.ticks.events import Events, Flag, Mask
+from hpfin.ticks.events import Events, Mask
 
 _EXECUTIONS, _CROSS, _HALT = (4, 5), 6, 7
 _HALTED, _RESUMED = -1, 1

@@ -5,36 +5,30 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from hpfin.errors import InputError
 from hpfin.io.checkpoints import Columns, Shelved
 from hpfin.ticks.splitting import Piece
 
 COPIES = "repeated in another file"
 RIVALS = "in a file with other columns, which a fuller one overlaps"
+_SHARE_OF_A_COPY = 0.9
 
 
 def merge(
     pieces: Sequence[Piece],
     files: list[str],
-    fetch: Callable[[Shelved], Columns],
+    fetch: Callable[[Shelved], list[Columns]],
     left: Counter[str],
 ) -> Columns:
     """Rows that are left out are counted in ``left``. ``files`` numbers the day's files."""
-    by_file: dict[str, list[Piece]] = {}
-    for piece in pieces:
-        by_file.setdefault(piece.file, []).append(piece)
-    tables = [
-        (
-            own[0].headers,
-            _forwards(joined([fetch(piece.events) for piece in own]), files.index(file)),
-        )
-        for file, own in by_file.items()
-    ]
-    kept: list[tuple[str, Columns]] = []
-    for headers, table in sorted(tables, key=lambda item: -len(item[1]["time"])):
-        for other_headers, other in kept:
-            table = _without_repeats(table, other, left, alike=headers == other_headers)
-        kept += [(headers, table)] * bool(len(table["time"]))
+    tables = [(own, _forwards(joined(fetch(own.events)), files.index(own.file))) for own in pieces]
+    kept: list[tuple[Piece, Columns]] = []
+    for piece, table in sorted(tables, key=lambda item: -len(item[1]["time"])):
+        for other in kept:
+            table = _without_repeats(piece, table, *other, left)
+        kept += [(piece, table)] * bool(len(table["time"]))
     kept.sort(key=lambda item: (item[1]["time"][0], item[1]["place"][0]))
     return in_order(joined([table for _, table in kept]))
 
@@ -76,7 +70,9 @@ def _forwards(table: Columns, file: int) -> Columns:
     return table | {"place": table["place"] + (file << 40)}
 
 
-def _without_repeats(table: Columns, other: Columns, left: Counter[str], *, alike: bool) -> Columns:
+def _without_repeats(
+    piece: Piece, table: Columns, other_piece: Piece, other: Columns, left: Counter[str]
+) -> Columns:
     """Files that overlap in time are copies, versions of one feed, or parts such as venues."""
     if not len(table["time"]):
         return table
@@ -85,13 +81,29 @@ def _without_repeats(table: Columns, other: Columns, left: Counter[str], *, alik
     if first > last:
         return table
     own, theirs = ((x["time"] >= first) & (x["time"] <= last) for x in (table, other))
-    shared = table.keys() & other.keys() - {"place", "sequence"}
-    if (first < last or own.all()) and all(
-        np.array_equal(table[name][own], other[name][theirs]) for name in shared
-    ):
-        left[COPIES] += int(own.sum())
-        return take(table, ~own)
-    if alike or first == last:
+    shared = sorted(table.keys() & other.keys() - {"place", "flags"})
+    twins = np.zeros(len(own), bool)
+    twins[own] = np.isin(_identities(table, own, shared), _identities(other, theirs, shared))
+    # A download may stop in the middle of a time, so the rows between the ends decide.
+    inner = (table["time"] > first) & (table["time"] < last)
+    if twins.all() or (inner.any() and twins[inner].mean() >= _SHARE_OF_A_COPY):
+        left[COPIES] += int(twins.sum())
+        return take(table, ~twins)
+    if not inner.any():
+        return table
+    if not (piece.named or other_piece.named or "venue" in shared):
+        raise InputError(
+            f"{other_piece.file} and {piece.file} cover the same time, and both seem to be of "
+            f"{piece.symbol!r}. Give each a column of symbols, or start its name with its symbol."
+        )
+    if piece.headers == other_piece.headers:
         return table
     left[RIVALS] += len(own)
     return take(table, slice(0))
+
+
+def _identities(table: Columns, rows: Any, names: list[str]) -> Any:
+    """A hash of each row, which differs for a second row that is just the same."""
+    cells = pd.DataFrame({name: table[name][rows] for name in names})
+    hashes = pd.util.hash_pandas_object(cells, index=False)
+    return hashes.to_numpy() + hashes.groupby(hashes).cumcount().to_numpy(np.uint64)

@@ -82,9 +82,9 @@ class Plan:
         return [(BASELINE, "none"), *product(self.models, self.sets)]
 
     @property
-    def widest(self) -> str:
-        """The set on which columns are shuffled."""
-        return "both" if "both" in self.sets else self.sets[0]
+    def shuffled_sets(self) -> tuple[str, ...]:
+        """Between them they have each variable once."""
+        return ("both",) if "both" in self.sets else self.sets
 
     def columns_of(self, name: str) -> slice:
         raw = sum(own == "raw" for own, *_ in self.predictors.layout)
@@ -117,11 +117,10 @@ class Plan:
         return folds
 
     def as_arguments(self) -> dict[str, Any]:
-        ticks = self.move.ticks.given
         return {
             "k": self.move.k,
             "rule": "mid" if self.move.by_mid else "both",
-            "tick": ticks.get(None, dict(ticks) or None),
+            "tick": self.move.ticks.as_argument(),
             "latency": spell_time(self.latency),
             "latencies": list(map(spell_time, self.latencies)),
             "lags": self.predictors.lags,

@@ -102,6 +102,12 @@ class Writer:
         if clocks := [name for name in wanted.sets if name in CLOCKS]:
             self._windows = Windows.of(*stretch, clocks, UNITS, shares)
 
+    def rows(self, origins: Array) -> Array:
+        """In float32."""
+        out = self._device.xp.empty((len(origins), len(self._wanted.columns)), dtype=np.float32)
+        self.fill(origins, out)
+        return out
+
     def fill(self, origins: Array, out: Array) -> None:
         wanted, put, at = self._wanted, self._device.put, self._wanted.first_columns
         if "raw" in at:

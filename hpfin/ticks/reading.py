@@ -1,33 +1,30 @@
 """``read_ticks``: each file is split by symbol and day, and then each symbol-day is cleaned."""
 
 import os
-import re
 import warnings
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from hpfin.errors import InputError, flag
+from hpfin.errors import DeviceError, InputError, flag
 from hpfin.io import Source
 from hpfin.io.checkpoints import Checkpoints, digest
 from hpfin.io.faults import naming
 from hpfin.io.runs import fingerprints
-from hpfin.io.sources import Origin
 from hpfin.parallel import Scheduler, Workers, open_workers
-from hpfin.ticks import file_names
-from hpfin.ticks.check import day_name, spell_counts
+from hpfin.ticks.check import day_name, spell_counts, summed
 from hpfin.ticks.cleaning import clean_day
 from hpfin.ticks.collection import Ticks
 from hpfin.ticks.conventions import QUOTE_CONDITIONS, SALE_CONDITIONS, Conventions
 from hpfin.ticks.days import Day
-from hpfin.ticks.splitting import Input, Piece, list_inputs, split
+from hpfin.ticks.grouping import Group, check_clocks, gather, spoiled
+from hpfin.ticks.inputs import Input, list_inputs
+from hpfin.ticks.splitting import split
 
 Progress = Callable[[str, int, int], None]
-
-_Pieces = list[tuple[str, Piece]]
-"""Each with the digest of its input."""
 
 
 def read_ticks(
@@ -43,6 +40,7 @@ def read_ticks(
     lot: float | None = None,
     max_spread: float | None = None,
     depth: str = "total",
+    blank_side: str | None = None,
     sale_conditions: str | Iterable[str] = SALE_CONDITIONS,
     quote_conditions: str | Iterable[str] = QUOTE_CONDITIONS,
     columns: str | Mapping[str, str | int | None] | None = None,
@@ -81,6 +79,8 @@ def read_ticks(
         A venue's quote that is wider is cleared. By default 5 for TAQ, and else no limit.
     depth
         The best quote's size is the ``"total"`` over venues, or the ``"largest"`` one's.
+    blank_side
+        A quote's blank side is ``"withdrawn"`` or ``"unchanged"``. Plain tables of many must say.
     sale_conditions, quote_conditions
         The codes to keep beside a blank, or ``"all"``.
     columns, date_format, decimal, separator, encoding
@@ -97,37 +97,33 @@ def read_ticks(
     """
     conventions = Conventions.of(locals())
     skipping, report = flag("skip_bad_files", skip_bad_files), progress or (lambda *_: None)
-    given = {None: source, "quotes": quotes, "trades": trades}
-    inputs = [
-        own for kind, data in given.items() if data is not None for own in list_inputs(data, kind)
-    ]
-    if not inputs:
-        raise InputError(
-            "Give a file, a folder or a frame, as the source or as quotes= and trades=."
-        )
-    inputs = _with_distinct_names(inputs)
-    checkpoints = open_store(store)
+    inputs = list_inputs({None: source, "quotes": quotes, "trades": trades})
+    checkpoints, failed = open_store(store), list[Input]()
     with open_workers(workers, scheduler) as pool:
         shared = [file for own in inputs for file in own.files][:1]
         pool.check_shared([*shared, *filter(None, [checkpoints.folder])])
         results: list[dict[str, Any]] = []
         for result in pool.map(partial(_split, conventions, checkpoints), inputs, threads=True):
-            if "failure" in result and not (skipping or inputs[len(results)].is_binary_feed):
-                raise InputError(result["failure"])
+            if "failure" in result:
+                failed.append(inputs[len(results)])
+                if not (skipping or failed[-1].is_binary_feed):
+                    raise InputError(result["failure"])
             results.append(result)
             report("reading", len(results), len(inputs))
         failures = [own["failure"] for own in results if "failure" in own]
-        groups = _by_symbol_and_day(results, paired=source is None and len(inputs) == 2)
-        lost = _lost(
-            [own for own, r in zip(inputs, results, strict=True) if "failure" in r], groups
-        )
-        kept = [(key[0], own) for key, own in sorted(groups.items()) if key not in lost]
-        if not kept:
-            raise InputError(failures[0] if failures else _nothing_selected(conventions))
-        resumed = sum(checkpoints.has(_key(group)) for group in kept)
-        days = _clean(pool, conventions, checkpoints, kept, report)
+        groups = gather(results, paired=source is None and len(inputs) == 2)
+        lost = spoiled(failed, groups)
+        if not (groups := [own for own in groups if (own.symbol, own.day) not in lost]):
+            raise InputError(failures[0] if failures else _nothing_found(conventions))
+        resumed, days = sum(checkpoints.has(group.key) for group in groups), []
+        for day in pool.map(partial(_clean, conventions, checkpoints), groups, threads=True):
+            days.append(day)
+            report("cleaning", len(days), len(groups))
     origin = {
-        "rows_without_time": sum(own.get("undated", 0) for own in results),
+        "remarks": summed(own.get("remarks", {}) for own in results),
+        "symbols_not_found": sorted(
+            set(conventions.symbols or ()) - {d.symbol.upper() for d in days}
+        ),
         "failures": failures,
         "days_lost": [day_name(*key) for key in sorted(lost)],
         "days_resumed": resumed,
@@ -138,6 +134,19 @@ def read_ticks(
     if failures and not skipping:
         warnings.warn(f"Not read: {failures[0]}", stacklevel=2)
     return ticks
+
+
+@contextmanager
+def by_symbol_day(
+    ticks: "Ticks | Source", pool: Workers, progress: Progress | None
+) -> Iterator[Ticks]:
+    """For work that takes a day at a time: files go to a temporary store, not to memory."""
+    if isinstance(ticks, Ticks):
+        yield ticks
+        return
+    # Another machine could not see a temporary folder here.
+    with TemporaryDirectory(prefix="hpfin-") if pool.is_local else nullcontext() as store:
+        yield read_ticks(ticks, store=store, scheduler=pool.client, progress=progress)
 
 
 def as_ticks(ticks: "Ticks | Source") -> Ticks:
@@ -157,87 +166,39 @@ def open_store(store: "str | os.PathLike[str] | None") -> Checkpoints:
     return Checkpoints(folder)
 
 
-def _with_distinct_names(inputs: list[Input]) -> list[Input]:
-    """Rows are taken to have a known order only if they come from one table."""
-    names = Counter(own.name for own in inputs)
-    return [
-        own.renamed(f"{own.name} (input {number})") if names[own.name] > 1 else own
-        for number, own in enumerate(inputs, 1)
-    ]
-
-
 def _split(conventions: Conventions, checkpoints: Checkpoints, given: Input) -> dict[str, Any]:
     files: list[dict[str, Any]] = []
     try:
+        with naming(given.name):
+            if checkpoints.folder:
+                files = fingerprints(list(given.files))
+            stats = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in given.files]
         # A frame has no cheap identity, so its work is never taken up again.
-        identity: object = os.urandom(16).hex()
-        if given.files and checkpoints.folder:
-            with naming(given.name):
-                identity = files = fingerprints(list(given.files))
-        key = digest(identity, given.wanted, conventions)
+        key = digest(files or stats or os.urandom(16), given.wanted, conventions)
         found = checkpoints.once(key, partial(split, given, conventions))
+    except DeviceError:
+        raise
     except InputError as error:
         return {"failure": str(error), "files": files}
     return {**found, "key": key, "files": files}
 
 
-def _by_symbol_and_day(
-    results: list[dict[str, Any]], *, paired: bool
-) -> dict[tuple[str, int], _Pieces]:
-    """``paired`` is one table of quotes and one of trades, whose names need not agree."""
-    pieces = [(own["key"], Piece(*piece)) for own in results for piece in own.get("pieces", ())]
-    names = {piece.symbol: piece.named for _, piece in pieces}
-    renamed = {}
-    if paired and len(names) == 2 and not all(names.values()):
-        best = max(names, key=lambda name: (names[name], name != file_names.UNNAMED))
-        if len({(key, piece.symbol) for key, piece in pieces}) == 2:
-            renamed = dict.fromkeys(names, best)
-    groups: dict[tuple[str, int], _Pieces] = {}
-    for key, piece in pieces:
-        groups.setdefault((renamed.get(piece.symbol, piece.symbol), piece.day), []).append(
-            (key, piece)
-        )
-    return groups
+def _clean(conventions: Conventions, checkpoints: Checkpoints, group: Group) -> Day:
+    if conventions.options.timezone is None:
+        check_clocks(group)
+    work = partial(clean_day, group.pieces, conventions, checkpoints.fetch)
+    return Day(
+        group.symbol,
+        group.day,
+        **checkpoints.once(group.key, work),
+        store=checkpoints,
+        key=group.key,
+    )
 
 
-def _lost(failed: list[Input], groups: Mapping[tuple[str, int], _Pieces]) -> set[tuple[str, int]]:
-    """The symbol-days that a bad file's name shows it was part of. The rest would mislead."""
-    paths = [own.files[0] for own in failed if own.files and not own.is_binary_feed]
-    stems = [path.with_name(re.sub(r"(\.\w{2,7})+$", "", path.name)) for path in paths]
-    named = {(file_names.symbol_of(Origin("", stem)), file_names.day_of(stem)) for stem in stems}
-    return {(symbol, day) for symbol, day in groups if (symbol.upper(), day) in named}
-
-
-def _clean(
-    pool: Workers,
-    conventions: Conventions,
-    checkpoints: Checkpoints,
-    groups: Sequence[tuple[str, _Pieces]],
-    report: Progress,
-) -> list[Day]:
-    days = []
-    for day in pool.map(partial(_clean_one, conventions, checkpoints), groups, threads=True):
-        days.append(day)
-        report("cleaning", len(days), len(groups))
-    return days
-
-
-def _key(group: tuple[str, _Pieces]) -> str:
-    return digest(sorted({key for key, _ in group[1]}), group[0], group[1][0][1].day)
-
-
-def _clean_one(
-    conventions: Conventions, checkpoints: Checkpoints, group: tuple[str, _Pieces]
-) -> Day:
-    symbol, pieces = group[0], [piece for _, piece in group[1]]
-    key = _key(group)
-    found = checkpoints.once(key, partial(clean_day, pieces, conventions, checkpoints.fetch))
-    return Day(symbol, pieces[0].day, **found, store=checkpoints, key=key)
-
-
-def _nothing_selected(conventions: Conventions) -> str:
+def _nothing_found(conventions: Conventions) -> str:
     symbols = f" of symbols={','.join(conventions.symbols)}" if conventions.symbols else ""
-    return f"There is no trade or quote{symbols} with a time from start= to end=."
+    return f"There is no trade or quote{symbols}{' on those dates' * conventions.selects_days}."
 
 
 def _refuse_if_empty(check: Mapping[str, Any]) -> None:

@@ -86,19 +86,20 @@ class _Labelled:
             return
         with device.active():
             writer = wanted.writer(device, self._symbol, self._stretch)
+            every = self.origins[chosen]
+            found, ends = self._outcomes(every, self._plan.latency)
+            profits = np.empty((len(every), len(latencies), 2))
+            for number, latency in enumerate(latencies):
+                profits[:, number] = self._outcomes(every, latency)[0][_PROFITS].T
+        labels = (found[0] + 1) / 2, np.log1p(found[1].clip(0))
+        rest = np.full(len(every), self._number), self._times[every], ends, *labels, profits
         step = max(1, _CELLS_AT_ONCE // len(wanted.columns))
         for first in range(0, len(chosen), step):
-            origins = self.origins[chosen[first : first + step]]
+            part = slice(first, first + step)
             with device.active():
-                rows = device.xp.empty((len(origins), len(wanted.columns)), dtype=np.float32)
-                writer.fill(device.put(origins), rows)
-                rows, (found, ends) = device.get(rows), self._outcomes(origins, self._plan.latency)
-                profits = np.empty((len(origins), len(latencies), 2))
-                for number, latency in enumerate(latencies):
-                    profits[:, number] = self._outcomes(origins, latency)[0][_PROFITS].T
-            labels = (found[0] + 1) / 2, np.log1p(found[1].clip(0))
-            days = np.full(len(origins), self._number)
-            yield Sample(rows, days, self._times[origins], ends, *labels, profits)
+                rows = device.get(writer.rows(device.put(every[part])))
+            fields: list[Array] = [field[part] for field in rest]
+            yield Sample(rows, *fields)
 
     def _outcomes(self, origins: Integers, latency: int) -> tuple[NDArray[np.float64], Integers]:
         device, xp = self._device, self._device.xp

@@ -63,6 +63,9 @@ class TickSizes:
     def of(cls, tick: object) -> "TickSizes":
         return cls(by_symbol("tick", tick, 1 / UNITS, LARGEST_PRICE))
 
+    def as_argument(self) -> Any:
+        return self.given.get(None, dict(self.given) or None)
+
     def for_symbol(self, symbol: str) -> int | None:
         """In integer prices; None to read it from the data."""
         tick = self.given.get(symbol.upper(), self.given.get(None))

@@ -39,9 +39,13 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def in_pool() -> bool:
+    return threading.current_thread().name.startswith(_NAME)
+
+
 def _is_serial() -> bool:
     # A worker that waited for other workers could deadlock the pool.
-    return thread_count() == 1 or threading.current_thread().name.startswith(_NAME)
+    return thread_count() == 1 or in_pool()
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -75,6 +75,10 @@ def sign_trades(
 @shared
 def _as_meant(price: float) -> float:
     """28.87 for 28.870001, which is what float32 makes of it."""
+    # Bond futures move in 256ths, which float32 could also have made of a decimal.
+    fraction = np.rint(price * 256) / 256
+    if price < 1024 and abs(fraction - price) <= (5.1e-7 if price > 50 else 0):
+        return float(fraction)
     slack = min(5.1e-7, 6e-8 * price)
     for steps in (1e2, 1e3, 1e4, 1e5):
         near = np.rint(price * steps) / steps
@@ -90,7 +94,7 @@ def _whole_prices_cpu(prices: Array, scale: float, out: Array) -> None:
         if prices[row] != last:
             last, whole = prices[row], 0
             if 0 < last / scale < LARGEST_PRICE:
-                price = _as_meant(last / scale)
+                price = _as_meant(last) if scale == 1 else last / scale
                 # Above a million, a float64 no longer has nine decimals.
                 unit = 1 if price < 1e6 else 10_000
                 whole = int(np.rint(price * (UNITS // unit))) * unit

@@ -44,7 +44,7 @@ CLOCKS = {"calendar": (1e8, 0.1), "transaction": (1.0, 1.0), "volume": (100.0, 1
 """The unit of each one's edges: in its readings, and in seconds, trades or shares."""
 
 _WINDOWS, _WIDTH = len(EDGES) - 1, len(PREDICTORS)
-_VOLUME, _SIGNED, _PRICE, _COVARIANCE, _COST, _VALUE = range(6)
+_VOLUME, _SIGNED, _PRICE, _COVARIANCE, _COST, _VALUE, _QUOTED = range(7)
 _LEAN, _SPREAD, _REGULAR, _MID = range(4)
 _UNIT, _SPAN, _BASE, _CURRENCY, _PER_SHARE = range(5)
 _TINY = 1e-300
@@ -111,11 +111,12 @@ def _readings(quotes: Quotes, trades: Trades, volume: Array, clock: str) -> tupl
 
 def _trade_totals(trades: Trades, base: float) -> Array:
     xp, price, size = namespace(trades.size), trades.price * 1.0, trades.size
-    terms = xp.zeros((len(size), 6))
+    terms = xp.zeros((len(size), 7))
     changes, quoted = xp.log(price[1:] / price[:-1]), trades.twice_mid > 0
     terms[:, _VOLUME], terms[:, _SIGNED], terms[:, _PRICE] = size, size * trades.sign, price - base
     terms[2:, _COVARIANCE] = changes[1:] * changes[:-1]
     terms[:, _VALUE] = value = size * price * quoted
+    terms[:, _QUOTED] = quoted
     premium = xp.log(2 * price / xp.where(quoted, trades.twice_mid, 1))
     terms[:, _COST] = premium * trades.sign * value
     return running_totals(terms)
@@ -174,7 +175,10 @@ def _predictors(
     one, other = max(min(first, stop - 1), 0), max(stop - (1 << row), 0)
     biggest = max(largest[unsigned(row), unsigned(one)], largest[unsigned(row), unsigned(other)])
     below = (mid - scales[_BASE]) * count - _between(of_trades, first, stop, _PRICE)
-    value = _between(of_trades, first, stop, _VALUE)
+    # A GPU sums in a tree, so only a count is sure to be exactly 0 where no trade met a quote.
+    value = _between(of_trades, first, stop, _VALUE) * (
+        _between(of_trades, first, stop, _QUOTED) > 0
+    )
     values = (
         float(count),
         (_edge(window + 1) - _edge(window)) * scales[_SPAN] * each,

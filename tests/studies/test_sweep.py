@@ -88,3 +88,11 @@ def test_bad_settings():
     ):
         with pytest.raises(hpfin.InputError, match=message):
             hpfin.sweep(FRAME, **settings)
+
+
+def test_a_parameter_can_name_its_model():
+    bars, settings = hpfin.simulate_market(10, 330), {"components": 3, "horizon": 2}
+    named = {"random_forest__n_estimators": 3, "mlp__hidden": 4}
+    found = hpfin.sweep(bars, model="ols,random_forest", model_params=named, **settings)
+    alone = hpfin.sweep(bars, model="random_forest", model_params={"n_estimators": 3}, **settings)
+    assert found.table["rank_ic"][1] == alone.table["rank_ic"][0]

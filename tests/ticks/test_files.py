@@ -47,6 +47,9 @@ SPELLINGS = {
     "UTC": lambda f: f.assign(time=in_utc(f)).to_csv(index=False),
     "offset": lambda f: f.assign(time=in_utc(f).dt.tz_convert("EST")).to_csv(index=False),
     "epoch ms": lambda f: f.assign(time=in_utc(f).dt.as_unit("ms").astype(int)).to_csv(index=False),
+    "dots": lambda f: spelled(f, time="%Y.%m.%d %H:%M:%S.%f").to_csv(index=False),
+    "kdb": lambda f: spelled(f, time="%Y.%m.%dD%H:%M:%S.%f000").to_csv(index=False),
+    "kdb span": lambda f: spelled(f, time="0D%H:%M:%S.%f000").to_csv(index=False),
     "named month": lambda f: spelled(f, time="%d %b %Y %I:%M:%S.%f %p").to_csv(index=False),
     "date apart": lambda f: spelled(f, date="%Y%m%d", time="%H:%M:%S.%f").to_csv(index=False),
     "date in the name": lambda f: spelled(f, time="%H:%M:%S.%f").to_csv(index=False),
@@ -92,7 +95,7 @@ def test_copies_and_overlapping_downloads_count_once(day):
 
 
 def test_of_two_versions_the_fuller_is_used_and_that_is_said(day):
-    ticks = read_ticks([*day, day[1][::3].assign(corr=0)], lot=1)
+    ticks = read_ticks([*day, day[1][::3].assign(corr=0, size=777)], lot=1)
     assert_same(ticks, day)
     assert "only the fuller" in repr(ticks)
 
@@ -134,7 +137,7 @@ def test_nanoseconds_survive_beside_a_blank(tmp_path):
     path.write_text("time,price,size\n1704187800123456789,1,1\n,2,1\n1704187800123456790,3,1\n")
     ticks = read_ticks(path, timezone="UTC")
     assert [own[-9:] for own in times(ticks)] == ["123456789", "123456790"]
-    assert ticks.check["rows_without_time"] == 1
+    assert ticks.check["rows_left_out"] == {"without a time": 1}
 
 
 def test_selection():
@@ -150,7 +153,7 @@ def test_selection():
     ("text", "settings", "message"),
     [
         ("", {}, "empty"),
-        ("time,price,size\n", {}, "no rows"),
+        ("time,price,size\n", {}, "There is no trade or quote."),
         ("time,bid,ask\n2024-01-02 10:00,1,2", {}, "no bid_size column"),
         ("when,price,size\n2024-01-02 10:00,1,2", {}, "columns='time=NAME'"),
         ("time,price,size\n10:00:00,1,2", {}, "no date is given"),
@@ -160,6 +163,7 @@ def test_selection():
         ("time,price,size\n2024-01-02 10:00,1,2\n2024-01-02 10:01,x,2", {}, "line 3, column 'pr"),
         ("time,symbol,price,size\n2024-01-02 10:00,,1,2", {}, "no symbol"),
         ("time,bid,ask,bsize,asize,price,size\n2024-01-02 10:00,1,2,1,1,1,2", {}, "quotes=FILE"),
+        ("time,side,price,size\n2024-01-02 10:00,bid,1,2", {}, "event=side"),
         ("2024-01-02 10:00,1,2", {}, "no header"),
         ("time,price,size\n2024-01-02 17:00,1,2", {"hours": "09:30-16:00"}, "outside the hours 1"),
         ("time,price,size\n2024-01-02 10:00,1,2", {"hours": "9-16"}, "hours must be"),

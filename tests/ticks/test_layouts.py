@@ -248,13 +248,15 @@ def test_the_binary_feed_is_refused_by_name(write):
     [
         ("side", ["SELL", "buy", ""], [-1, 1, 1]),
         ("is_buyer_maker", [True, False, True], [-1, 1, -1]),
+        ("side", ["sell", "sell", "cross"], [-1, -1, 1]),
+        ("side", [1, 2, 2], [0, 1, 1]),
         ("side", ["bid", "ask", "ask"], [0, 1, 1]),
     ],
 )
 def test_a_given_side_is_used(column, values, signs):
     stamps = pd.date_range("2024-01-02", periods=3, freq="s")
     trades = pd.DataFrame({"time": stamps, "price": [1, 2, 3], "qty": 0.25, column: values})
-    assert read_ticks(trades).trades["sign"].tolist() == signs
+    assert read_ticks(trades=trades).trades["sign"].tolist() == signs
 
 
 def stream(*rows):

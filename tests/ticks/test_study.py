@@ -186,3 +186,8 @@ def test_a_symbol_cannot_name_a_folder_outside(tmp_path):
         write_features(ticks, tmp_path / "out", lags=1)
     assert set(pd.read_parquet(tmp_path / "out")["symbol"]) == {"..", "../X", "_A"}
     assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_each_variable_is_shuffled_in_a_set_that_has_it(ticks):
+    table = study(ticks, **QUICK, sets="raw,expert").importance.loc["momentum"]
+    assert table["logistic"][["obi", "trade_sign"]].min() > 0.01

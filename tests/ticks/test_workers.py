@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from click.testing import CliRunner
 
 import hpfin
 from hpfin.cli import main
+from hpfin.io import checkpoints
 from hpfin.parallel import open_workers
 from hpfin.ticks import comparison, export, read_ticks, simulated_frames, study
 
@@ -163,3 +166,38 @@ def test_a_refusal_leaves_nothing_behind(data, options, message):
     done = run(data, *options, "--out", data.parent / "runs/a")
     assert (done.exit_code, message in done.stderr) == (2, True), done.stderr
     assert [own.name for own in data.parent.iterdir()] == ["data"]
+
+
+def _process_after_a_while(_):
+    time.sleep(0.05)
+    return os.getpid()
+
+
+def test_every_worker_gets_work(client):
+    with open_workers(None, client) as pool:
+        shares = pd.Series(pool.map(_process_after_a_while, range(40))).value_counts()
+    assert len(shares) == 2
+    assert shares.min() >= 5
+
+
+def test_two_threads_can_study_at_once():
+    ticks, settings = hpfin.ticks.simulate_ticks(1, 4, 300), QUICK | {"models": "logistic"}
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(lambda k: study(ticks, k, **settings).scores, (1, 2), timeout=200))
+    assert together[1].equals(study(ticks, 2, **settings).scores)
+
+
+def test_work_outlives_a_folder_that_cannot_be_put_in_place(data, monkeypatch):
+    out, write = data.parent / "runs/a", export.write_features
+
+    def then_fill_the_folder(*args, **settings):
+        out.mkdir()
+        (out / "mine.txt").touch()
+        return write(*args, **settings)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(hpfin.ticks, "write_features", then_fill_the_folder)
+        patch.setattr(checkpoints, "_SECONDS_WORTH_KEEPING", 0)
+        assert run(data, "--features-only", "--lags=1", "--out", out).exit_code == 2
+    assert run(data, "--features-only", "--lags=1", "--out", out.with_name("b")).exit_code == 0
+    assert summary(out.with_name("b"))["files_resumed"] == 10
