@@ -1,4 +1,7 @@
-"""Running counts and totals, from which any window of events is a difference."""
+"""Running counts and totals, from which any window of events is a difference.
+
+A GPU uses CuPy's scans and searches. NumPy's are several times slower than these loops.
+"""
 
 import numpy as np
 
@@ -24,6 +27,28 @@ def _count_cpu(values: Array, keys: Array, out: Array) -> None:
         out[row] = count
 
 
+def runs_of(one: Array, other: Array) -> tuple[Array, Array]:
+    """Each row's run of rows that are equal in both columns, from 1; and each run's first row."""
+    xp = namespace(one)
+    if on_cpu(one):
+        runs, heads = np.empty(len(one), np.int32), np.empty(len(one) + 1, np.int64)
+        return runs, heads[: _runs_cpu(one, other, runs, heads)]
+    starts = xp.ones(len(one), dtype=np.bool_)
+    starts[1:] = (one[1:] != one[:-1]) | (other[1:] != other[:-1])
+    return xp.cumsum(starts, dtype=np.int32), xp.flatnonzero(starts)
+
+
+@cpu_driver()
+def _runs_cpu(one: Array, other: Array, runs: Array, heads: Array) -> int:
+    count = 0
+    for row in range(len(one)):
+        before = unsigned(max(row - 1, 0))
+        heads[unsigned(count)] = row  # kept only if the count moves on, which spares a branch
+        count += (row == 0) | (one[row] != one[before]) | (other[row] != other[before])
+        runs[row] = count
+    return count
+
+
 def running_totals(values: Array) -> Array:
     """Row ``n`` is the sum of the first ``n`` rows, in float64."""
     xp = namespace(values)
@@ -39,7 +64,6 @@ def running_totals(values: Array) -> Array:
 
 @cpu_driver()
 def _totals_cpu(values: Array, columns: int, out: Array) -> None:
-    """``cumsum`` is several times slower, and holds the GIL."""
     if columns == 1:
         total = 0.0
         for cell in range(len(values)):

@@ -16,7 +16,7 @@ from hpfin_kernels.dispatch import (
     unsigned,
 )
 from hpfin_kernels.first_moves import first_moves
-from hpfin_kernels.running import count_up_to, running_totals
+from hpfin_kernels.running import count_up_to, running_totals, runs_of
 from hpfin_kernels.threads import for_range
 from hpfin_kernels.tick_tables import Quotes, Trades
 
@@ -59,14 +59,12 @@ def entries(quotes: Quotes, trades: Trades, origins: Array, latency: int) -> Ent
 def find_moves(quotes: Quotes, k: float, tick: int, *, given: bool, by_mid: bool) -> Moves:
     """Of ``k`` ticks. Unless it is ``given``, ``tick`` is only the most that a quote's can be."""
     xp, bid, ask = namespace(quotes.bid), quotes.bid, quotes.ask
-    starts = xp.ones(len(bid), dtype=np.bool_)
-    starts[1:] = (bid[1:] != bid[:-1]) | (ask[1:] != ask[:-1])
-    heads = xp.flatnonzero(starts)
+    runs, heads = runs_of(bid, ask)
     ticks = xp.full(len(heads), tick) if given else xp.minimum(quotes.tick[heads], tick)
     # The allowance keeps 1.1 x 10,000,000 from rounding up; no move is as large as the limit.
     steps = xp.ceil(ticks * (k * (1 + by_mid) * (1 - 1e-15))).clip(1, 2.0**59).astype(np.int64)
     found = first_moves(bid[heads], ask[heads], steps, by_mid=by_mid)
-    return Moves(xp.cumsum(starts, dtype=np.int32), xp.concatenate((heads, xp.full(1, -1)))[found])
+    return Moves(runs, xp.concatenate((heads, xp.full(1, -1)))[found])
 
 
 def fill_outcomes(
