@@ -23,9 +23,9 @@ _HELD_OUT = 0.2
 _ALPHAS = (0.1, 0.05, 0.025, 0.0125, 0.006, 0.003)
 # Just enough of a ridge to make the fit unique: bid and ask often move as one.
 _SLIGHT = 1e-4
-# Neighbouring origins share their outcome, so a third of them tells a tree nearly as much.
+_MOST_ROWS_A_TREE = 10_000
 _OWN: dict[str, dict[str, Any]] = {
-    "random_forest": {"max_samples": 1 / 3, "min_samples_leaf": 20},
+    "random_forest": {"min_samples_leaf": 20},
     "boosted_trees": {"max_bin": 32},
     "mlp": {"l1": 3e-3},
 }
@@ -64,6 +64,9 @@ def fit(
         size = 1.0 if lesson.classify else 2 * float(lesson.values.std())
         split = np.arange(stop), np.arange(start, len(rows))
         made.set_params(alpha=size * np.array(_ALPHAS), cv=[split])
+    elif model == "random_forest" and params.get("bootstrap", True):
+        # Neighbouring origins share their outcome, so a third of them tells a tree nearly as much.
+        made.set_params(max_samples=min(len(rows) // 3, _MOST_ROWS_A_TREE))
     elif model == "mlp":
         made.set_params(validation_fraction=_HELD_OUT, gap=start - stop)
     try:
