@@ -12,7 +12,7 @@ _PROFIT = (
     "across the spread once the move comes. There are no fees and no impact."
 )
 _VARIABLES = (
-    "Alone: a linear model on that variable's columns, over the baseline. Shuffled: the loss when "
+    "Alone: a linear model on that variable's columns, over chance. Shuffled: the loss when "
     "they take other rows' values. A variable that another can stand in for loses little."
 )
 

@@ -28,8 +28,9 @@ def run_fold(plan: Plan, device_name: str, fold: Fold, shelve: Shelve) -> dict[s
     Each sum's first axis is the test day. ``origins``, their ``ups`` and distinct ``outcomes``;
     ``loss``, targets x contenders, which is wrong calls or squared error; ``traded`` and the
     spread's ``cost``, by latency; ``net``, contenders x latencies; ``alone``, targets x variables,
-    a linear model's loss on that variable. On a sample: ``sampled``, targets x (rows, the
-    baseline's loss); and ``shuffled``, targets x models x variables, the loss that shuffling adds.
+    a linear model's loss on that variable, and ``alone_ups``, its calls of up. On a sample:
+    ``sampled``, targets x (rows, the baseline's loss); and ``shuffled``, targets x models x
+    variables, the loss that shuffling adds.
     """
     device = choose_device(device_name, tensors=True)
     _check_memory(plan, fold)
@@ -104,6 +105,7 @@ class _Judge:
             "cost": (latencies,),
             "net": (len(plan.contenders), latencies),
             "alone": (targets, len(plan.variables)),
+            "alone_ups": (len(plan.variables),),
             "sampled": (targets, 2),
             "shuffled": (targets, len(plan.models), len(plan.variables)),
         }
@@ -126,7 +128,9 @@ class _Judge:
         for (target, number), predicted in zip(self._jobs, found, strict=True):
             loss = by_day((predicted - getattr(block, target)) ** 2)
             if number >= len(plan.contenders):
-                sums["alone"][:, plan.targets.index(target), number - len(plan.contenders)] += loss
+                variable = number - len(plan.contenders)
+                sums["alone"][:, plan.targets.index(target), variable] += loss
+                sums["alone_ups"][:, variable] += by_day(predicted) * (target == "momentum")
                 continue
             sums["loss"][:, plan.targets.index(target), number] += loss
             if target == "momentum":

@@ -126,6 +126,9 @@ class Tally:
             whole, part = baseline, sampled[:, 1:]
             if target == "momentum":
                 whole, part = self.sums["origins"][:, None], sampled[:, :1]
+                # The same calls at random: against an unlucky majority, any variable would gain.
+                calls, ups = self.sums["alone_ups"], self.sums["ups"].sum() / whole.sum()
+                baseline = calls * (1 - ups) + (whole - calls) * ups
             columns = self._figure("alone", baseline - self._of("alone", target), whole)
             for number, model in enumerate(self.plan.models):
                 columns |= self._figure(model, self._of("shuffled", target)[:, number], part)
