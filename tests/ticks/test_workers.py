@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import hpfin
+from hpfin import parallel
 from hpfin.cli import main
 from hpfin.io import checkpoints
 from hpfin.parallel import open_workers
@@ -201,3 +202,11 @@ def test_work_outlives_a_folder_that_cannot_be_put_in_place(data, monkeypatch):
         assert run(data, "--features-only", "--lags=1", "--out", out).exit_code == 2
     assert run(data, "--features-only", "--lags=1", "--out", out.with_name("b")).exit_code == 0
     assert summary(out.with_name("b"))["files_resumed"] == 10
+
+
+@pytest.mark.cuda
+def test_workers_share_out_the_visible_gpus(cuda, monkeypatch):
+    monkeypatch.setattr(cuda.xp.cuda.runtime, "getDeviceCount", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    assert [own["CUDA_VISIBLE_DEVICES"] for own in parallel._gpus_to_share("auto")] == ["3", "5"]
+    assert parallel._gpus_to_share("cuda:0") == parallel._gpus_to_share("cpu") == [{}]

@@ -92,7 +92,9 @@ def test_ranks_that_lack_something_say_so():
     )
 
 
-@pytest.mark.parametrize("kind", ["linear", "forest", pytest.param("xgboost", marks=TREES)])
+@pytest.mark.parametrize(
+    "kind", ["linear", "forest", "network", pytest.param("xgboost", marks=TREES)]
+)
 def test_files_of_format_1_still_give_their_scores(kind):
     folder = Path(__file__).with_name("format_1")
     ranks = hpfin.score(folder / f"{kind}.safetensors", folder / "bars.csv")
