@@ -53,6 +53,8 @@ class Workers:
         try:
             for number, item in enumerate(items):
                 room.acquire()
+                if failed := next((own for own in futures if own.status == "error"), None):
+                    failed.result()
                 task = _Task(function, item)
                 futures.append(self.client.submit(task.run, key=(batch, number), priority=-number))
                 futures[-1].add_done_callback(lambda _: room.release())

@@ -52,7 +52,8 @@ class Checkpoints:
             return work(lambda tables: {"tables": list(tables)})
         result, arrays = self.folder / f"{key}.json", self.folder / f"{key}.arrays"
         if self.has(key):
-            return json.loads(result.read_bytes())
+            with suppress(ValueError):  # a damaged one is done again
+                return json.loads(result.read_bytes())
         with whole_file(arrays) as file:
 
             def shelve(tables: Iterable[Columns]) -> Shelved:

@@ -38,6 +38,7 @@ def check_days(days: Sequence[Day], origin: Mapping[str, Any]) -> dict[str, Any]
         "days_without_quotes": _names([day for day in days if not day.facts["quotes"]]),
         "days_without_trades": _names([day for day in days if not day.facts["trades"]]),
         "days_with_nbbo_alone": _names([day for day in days if day.facts["kinds"] == ["nbbo"]]),
+        "days_interleaved": _names([day for day in days if day.facts["interleaved"]]),
         "names": list(dict.fromkeys(day.symbol for day in days)),
         "clocks": sorted(key.removeprefix(CLOCK) for key in remarks if key.startswith(CLOCK)),
         "rows_left_out": {
@@ -73,6 +74,7 @@ def check_notes(check: Mapping[str, Any]) -> list[str]:
     notes = [f"Not read: {message}" for message in check["failures"]]
     for name, words in (
         ("days_lost", "Left out, since a file of theirs could not be read"),
+        ("days_interleaved", "Files that cover the same time were taken for parts of one table"),
         ("symbols_not_found", "Not found"),
         ("days_without_quotes", "No quotes"),
         ("days_without_trades", "No trades"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hpfin.io.checkpoints import Columns, Shelve, Shelved
 from hpfin.io.dates import SECOND
@@ -13,7 +14,7 @@ from hpfin.ticks.codes import Flag
 from hpfin.ticks.conventions import Conventions
 from hpfin.ticks.days import Stretch
 from hpfin.ticks.hours import MINUTE
-from hpfin.ticks.merging import merge, take
+from hpfin.ticks.merging import INTERLEAVED, merge, take
 from hpfin.ticks.splitting import Piece
 from hpfin_kernels.tick_cleaning import UNITS, running_tick, sign_trades, trades_before
 from hpfin_kernels.tick_tables import Quotes, Trades
@@ -26,7 +27,7 @@ _LEAD = 30 * MINUTE
 """Quotes from this long before the open make the book that its first trades meet."""
 _SHORTEST_HALT = MINUTE
 _TAQ_SPREAD = 5.0
-_LAST_ROW, _NO_NUMBER = (1 << 40) - 1, np.array([np.nan])
+_LAST_ROW = (1 << 40) - 1
 _EMPTY: dict[str, Any] = {"time": np.int64, "place": np.int64, "flags": np.uint8}
 _NO_TRADES = _EMPTY | {"price": np.int64, "size": np.float64, "sign": np.int8}
 _NO_QUOTES = _EMPTY | dict.fromkeys(("bid", "ask"), np.int64)
@@ -53,7 +54,7 @@ def clean_day(
         if (own := [piece for piece in pieces if piece.kind == kind])
     }
     trades = _regular(tables.pop("trades", _none(_NO_TRADES)), sessions, removed["trades"])
-    _settle_places(trades, tables.get("quotes"))
+    _settle_places(trades, tables.get("quotes") or _none(_NO_QUOTES))
     kinds = {
         kind: _within(table, _read_span(kind, sessions), removed["quotes"])
         for kind, table in (tables or {"quotes": _none(_NO_QUOTES)}).items()
@@ -78,6 +79,7 @@ def clean_day(
     trades_kept = sum(len(own.trades.time) for own in stretches)
     removed["trades"][_IN_HALTS] += len(trades["time"]) - trades_kept
     facts = {
+        "interleaved": sum(counts.pop(INTERLEAVED, 0) for counts in removed.values()) > 0,
         "quotes": quotes_kept,
         "trades": trades_kept,
         "locked": sum(int(np.count_nonzero(q.bid == q.ask)) for q, _ in stretches),
@@ -98,16 +100,25 @@ def _none(types: dict[str, Any]) -> Columns:
     return {name: np.empty(0, dtype) for name, dtype in types.items()}
 
 
-def _settle_places(trades: Columns, quotes: Columns | None) -> None:
+def _settle_places(trades: Columns, quotes: Columns) -> None:
     """Rows settle ties only in a feed's own stream, where any sequence numbers overrule them."""
-    places, unordered = trades["place"], trades["flags"] & Flag.UNORDERED != 0
-    if quotes is not None and len(places):
-        unordered |= places.max() < quotes["place"].min()  # stacked, the trades first
-        if all(((x.get("sequence", _NO_NUMBER) % 1) == 0).all() for x in (trades, quotes)):
-            for table in (trades, quotes):
-                numbers = table["sequence"].clip(0, _LAST_ROW).astype(np.int64)
-                table["place"] = table["place"] & ~_LAST_ROW | numbers
-    trades["place"] = np.where(unordered, places | _LAST_ROW, trades["place"])
+    unordered = trades["flags"] & Flag.UNORDERED != 0
+    for file in pd.unique(trades["place"] >> 40):
+        own, theirs = (table["place"] >> 40 == file for table in (trades, quotes))
+        if not theirs.any():
+            continue
+        dealt, quoted = trades["place"][own], quotes["place"][theirs]
+        stacked = dealt.max() < quoted.min() or quoted.max() < dealt.min()
+        if "sequence" in trades and "sequence" in quotes and not stacked:
+            numbers = trades["sequence"][own], quotes["sequence"][theirs]
+            # Each kind may have a counter of its own.
+            stacked = bool(np.isin(*numbers).any() or np.isnan(np.concatenate(numbers)).any())
+            for table, rows, found in zip((trades, quotes), (own, theirs), numbers, strict=True):
+                table["place"][rows] = file << 40 | np.nan_to_num(found).clip(0, _LAST_ROW).astype(
+                    np.int64
+                )
+        unordered |= own & stacked
+    trades["place"] = np.where(unordered, trades["place"] | _LAST_ROW, trades["place"])
 
 
 def _read_span(kind: str, sessions: list[Span]) -> Span:

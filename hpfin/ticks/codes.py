@@ -16,7 +16,7 @@ class Flag:
     """A venue's quote that is itself the national best."""
     HALT = np.uint8(8)
     UNORDERED = np.uint8(16)
-    """A trade from a table that may have been stacked, and so says nothing of ties."""
+    """A trade from a table that is no feed's own stream, and so says nothing of ties."""
 
 
 # From 3 November 2025, the consolidated tapes give quote sizes in shares.

@@ -1,8 +1,9 @@
 """A table's rows as quotes and trades, in integer prices and with their vendor's codes read."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,22 @@ _MOST_WORDS, _FEW_BLANKS = 20, 20
 _OTHER_NUMBERS = {"0", "0.0", "2", "2.0"}
 
 
+@dataclass
+class Habits:
+    """What a file's blocks have shown so far, so that a short last one is read like the rest."""
+
+    words: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    quotes: int = 0
+    blank_sides: int = 0
+
+
 class Events:
     """``dated`` marks the rows that have a time. Each method gives columns for all the rows."""
 
-    def __init__(self, table: Table, dated: Mask, conventions: Conventions) -> None:
+    def __init__(
+        self, table: Table, dated: Mask, conventions: Conventions, habits: Habits | None = None
+    ) -> None:
+        self._habits = habits or Habits()
         self._table, self._dated, self._conventions = table, dated, conventions
         self.vendor = layout_of(table).vendor
         self.remarks = Counter[str]()
@@ -56,7 +69,7 @@ class Events:
         if has_book:
             kind = self._kind_of_quotes()
             found[kind] = self._quotes(days, kind, rows["quotes"]), rows["quotes"]
-        if has_book and has_price and self.vendor != "Databento":
+        if has_price and self.vendor != "Databento":
             found["trades"][0]["flags"] |= Flag.UNORDERED
         return found
 
@@ -75,6 +88,8 @@ class Events:
                 "buyer_is_maker", lambda text: codes.TRUTHS.get(text.lower(), 0), np.int8
             )
         found = {"price": self.prices("price"), "size": self.sizes("size"), "sign": sign}
+        if column := self._table.column("id"):
+            found["id"] = self._table.numbers(column, None)
         return found | {"flags": flags} | self._sequence() | self._venues()
 
     def prices(self, role: str) -> NDArray[np.int64]:
@@ -151,6 +166,11 @@ class Events:
                     "trades=FILE, or set columns='event=side'."
                 )
             return None
+        if wanted == "trades" and codes.TRADE not in map(codes.EVENTS.get, words):
+            raise InputError(
+                f"no row's {self._label('event')} is a trade. If that column is not the kind of "
+                "event, leave it out with columns='event='."
+            )
         events = self.coded(
             "event", lambda text: codes.EVENTS.get(plain_name(text), codes.OTHER), np.int8
         )
@@ -166,8 +186,9 @@ class Events:
             "unchanged" if self.vendor == "Refinitiv" else None
         )
         if meaning is None and (self.vendor, kind) == ("plain", "quotes"):
-            count = int(np.count_nonzero((bids != asks) & rows))
-            if count > max(_FEW_BLANKS, np.count_nonzero(rows) / 10):
+            self._habits.blank_sides += int(np.count_nonzero((bids != asks) & rows))
+            self._habits.quotes += int(np.count_nonzero(rows))
+            if (count := self._habits.blank_sides) > max(_FEW_BLANKS, self._habits.quotes / 10):
                 raise InputError(
                     f"{count:,} of its quotes have a blank side. Say what that means, with "
                     "blank_side='unchanged' or blank_side='withdrawn'."
@@ -218,12 +239,14 @@ class Events:
         return self.coded(role, lambda text: flag if applies(text) else 0, np.uint8)
 
     def _texts(self, role: str) -> set[str]:
+        """In this block and those before it."""
         column = self._table.column(role)
         if column is None:
             return set()
         numbers, values = self._table.texts(column)
         used = np.bincount(numbers[self._dated], minlength=len(values))
-        return {text.lower() for text, count in zip(values, used, strict=True) if count}
+        self._habits.words[role] |= {values[number].lower() for number in np.flatnonzero(used)}
+        return self._habits.words[role]
 
     def _label(self, role: str) -> str:
         column = self._table.column(role)

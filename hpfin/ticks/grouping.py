@@ -76,8 +76,8 @@ def spoiled(failed: Sequence[Input], groups: Sequence[Group]) -> set[tuple[str, 
 def _common_name(pieces: Sequence[Piece]) -> str | None:
     """If each table has one symbol, and at most one of the two looks meant."""
     by_file = {(piece.file, piece.symbol): piece for piece in pieces}.values()
-    if len(by_file) != 2 or len({piece.file for piece in by_file}) != 2:
+    if not len(by_file) == len({piece.file for piece in by_file}) == 2:
         return None
-    meant = {own.symbol for own in by_file if own.named or own.symbol in own.file}
+    meant = {own.symbol for own in by_file if own.named or file_names.spells(own.file, own.symbol)}
     guessed = [own.symbol for own in by_file if own.symbol != file_names.UNNAMED]
     return None if len(meant) > 1 else next(iter(meant or guessed), None)

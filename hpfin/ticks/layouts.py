@@ -15,7 +15,7 @@ BOOK = ("bid", "ask", "bid_size", "ask_size")
 LOBSTER_NAME = re.compile(r"(?i)(?<![a-z])(message|orderbook)(?=(_\d+)?(\.|$))")
 
 _KINDS: dict[str, Kind] = {"time": "moment", "date": "date"}
-_KINDS |= dict.fromkeys((*BOOK, "price", "size", "nanos", "sequence"), "number")
+_KINDS |= dict.fromkeys((*BOOK, "price", "size", "nanos", "sequence", "id"), "number")
 _LOBSTER = {
     "message": {"time": 0, "event": 1, "size": 3, "price": 4, "side": 5},
     "orderbook": {"ask": 0, "ask_size": 1, "bid": 2, "bid_size": 3},
@@ -25,7 +25,7 @@ _LEAN = {
     8: ("time", "bid", "bid_size", "ask", "ask_size", "venue", "condition", "suspicious"),
 }
 _OF_QUOTES = {*BOOK, "mode", "cancelled", "is_best", "source"}
-_OF_TRADES = {"price", "size", "side", "buyer_is_maker", "correction"}
+_OF_TRADES = {"price", "size", "side", "buyer_is_maker", "correction", "id"}
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,10 @@ def _by_header(
     for position, (name, cell) in enumerate(zip(row, first_data(head, header), strict=False)):
         if is_unnamed(name) and cell_kind(cell) == "date":
             places.setdefault("date" if "time" in places else "time", position)
+    # It only tells trades apart where files overlap, which is not worth parsing text for.
+    example = "".join(first_data(head, header)[places.get("id", 0) :][:1])
+    if "sequence" in places or not example.isdecimal():
+        places.pop("id", None)
     if "time" not in places and "date" in places:
         places["time"] = places.pop("date")
     names = set(map(plain_name, row))

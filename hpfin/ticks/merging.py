@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,13 @@ import pandas as pd
 
 from hpfin.errors import InputError
 from hpfin.io.checkpoints import Columns, Shelved
+from hpfin.ticks.file_names import spells
 from hpfin.ticks.splitting import Piece
 
 COPIES = "repeated in another file"
 RIVALS = "in a file with other columns, which a fuller one overlaps"
+INTERLEAVED = "interleaved"
+"""Counted beside those two, though it leaves nothing out."""
 _SHARE_OF_A_COPY = 0.9
 
 
@@ -80,30 +84,60 @@ def _without_repeats(
     last = min(table["time"].max(), other["time"].max())
     if first > last:
         return table
-    own, theirs = ((x["time"] >= first) & (x["time"] <= last) for x in (table, other))
-    shared = sorted(table.keys() & other.keys() - {"place", "flags"})
-    twins = np.zeros(len(own), bool)
-    twins[own] = np.isin(_identities(table, own, shared), _identities(other, theirs, shared))
-    # A download may stop in the middle of a time, so the rows between the ends decide.
-    inner = (table["time"] > first) & (table["time"] < last)
-    if twins.all() or (inner.any() and twins[inner].mean() >= _SHARE_OF_A_COPY):
-        left[COPIES] += int(twins.sum())
-        return take(table, ~twins)
-    if not inner.any():
+    inside = (table["time"] >= first) & (table["time"] <= last)
+    own, theirs = (
+        take(table, inside),
+        take(other, (other["time"] >= first) & (other["time"] <= last)),
+    )
+    # It may fill a gap in the other, or be of other venues.
+    apart = (
+        "venue" in own.keys() & theirs.keys() and not np.isin(own["venue"], theirs["venue"]).any()
+    )
+    if apart or not len(theirs["time"]):
         return table
-    if not (piece.named or other_piece.named or "venue" in shared):
+    if (twins := _repeats(own, theirs, whole=inside.sum() == len(other["time"]))) is not None:
+        left[COPIES] += int(twins.sum())
+        inside[inside] = twins
+        return take(table, ~inside)
+    if not ((own["time"] > first) & (own["time"] < last)).any():
+        return table
+    files = PurePath(piece.file), PurePath(other_piece.file)
+    parts = files[0].parent == files[1].parent and all(
+        spells(str(own), piece.symbol) for own in files
+    )
+    if not (piece.named or other_piece.named or parts):
         raise InputError(
             f"{other_piece.file} and {piece.file} cover the same time, and both seem to be of "
             f"{piece.symbol!r}. Give each a column of symbols, or start its name with its symbol."
         )
     if piece.headers == other_piece.headers:
+        left[INTERLEAVED] += 1
         return table
-    left[RIVALS] += len(own)
-    return take(table, slice(0))
+    left[RIVALS] += int(inside.sum())
+    return take(table, ~inside)
 
 
-def _identities(table: Columns, rows: Any, names: list[str]) -> Any:
+def _repeats(own: Columns, theirs: Columns, *, whole: bool) -> Any:
+    """Which rows are also theirs, if that is nearly all and no accident; else None."""
+    names = sorted(own.keys() & theirs.keys() - {"place", "flags"})
+    known, times = _identities(theirs, names), own["time"]
+    twins = np.isin(_identities(own, names), known)
+    if whole and twins.all():
+        return twins
+    # A download may stop in the middle of a time, so the rows between the ends decide.
+    inner = (times > times.min(initial=2**63 - 1)) & (times < times.max(initial=0))
+    if not inner.any() or twins[inner].mean() < _SHARE_OF_A_COPY:
+        return None
+    if twins.sum() >= _SHARE_OF_A_COPY * len(known):
+        return twins
+    # In a busy stock with coarse stamps, a trade has its like at any time.
+    stamps = np.unique(theirs["time"])
+    moved = own | {"time": stamps[stamps.searchsorted(times) - 1]}
+    return twins if np.isin(_identities(moved, names), known).mean() < 0.5 else None
+
+
+def _identities(table: Columns, names: list[str]) -> Any:
     """A hash of each row, which differs for a second row that is just the same."""
-    cells = pd.DataFrame({name: table[name][rows] for name in names})
+    cells = pd.DataFrame({name: table[name] for name in names})
     hashes = pd.util.hash_pandas_object(cells, index=False)
     return hashes.to_numpy() + hashes.groupby(hashes).cumcount().to_numpy(np.uint64)

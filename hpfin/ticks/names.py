@@ -32,6 +32,7 @@ NAMES = Names(
         "correction": "trade_correction_indicator tr_corr corr correction",
         "cancelled": "quote_cancel_correction qu_cancel",
         "sequence": "sequence_number qu_seqnum tr_seqnum sequence seq",
+        "id": "trade_id agg_trade_id id",
         "is_best": "national_bbo_ind national_bbo_indicator natbbo_ind",
         "source": "source_of_quote qu_source",
     }

@@ -112,6 +112,8 @@ def read_ticks(
             report("reading", len(results), len(inputs))
         failures = [own["failure"] for own in results if "failure" in own]
         groups = gather(results, paired=source is None and len(inputs) == 2)
+        if conventions.symbols is not None:
+            groups = [own for own in groups if own.symbol.upper() in conventions.symbols]
         lost = spoiled(failed, groups)
         if not (groups := [own for own in groups if (own.symbol, own.day) not in lost]):
             raise InputError(failures[0] if failures else _nothing_found(conventions))

@@ -1,6 +1,6 @@
 """One file's events, cut into pieces by symbol and day. A large file passes through in blocks."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from hpfin.io.faults import naming
 from hpfin.io.sources import expand
 from hpfin.ticks import file_names
 from hpfin.ticks.conventions import Conventions
-from hpfin.ticks.events import Events, Mask
+from hpfin.ticks.events import Events, Habits, Mask
 from hpfin.ticks.inputs import Input
 from hpfin.ticks.layouts import find_layout, layout_of
 from hpfin.ticks.lobster import lobster_kinds
@@ -50,11 +50,12 @@ def split(given: Input, conventions: Conventions, shelve: Shelve) -> dict[str, A
         )
     pieces: dict[tuple[Any, ...], Piece] = {}
     remarks, rows_before = Counter[str](), Counter[str]()
+    habits = defaultdict[str, Habits](Habits)
     for table, book in _tables(given, conventions):
         name = table.origins[0].name
         with naming(name):
             times = read_times(table, conventions)
-            events = Events(table, times.local != NO_DATE, conventions)
+            events = Events(table, times.local != NO_DATE, conventions, habits[name])
             kinds = (
                 events.kinds(times.days, given.wanted)
                 if book is None
@@ -127,11 +128,12 @@ def _pieces(
     kept = (time != NO_DATE) & (days >= conventions.days[0]) & (days <= conventions.days[1])
     if "" in names and len(blank := np.flatnonzero(kept & (codes == names.index("")))):
         raise InputError(f"{table.locate(blank[0])}: it has no symbol. Mend or delete the line.")
-    if conventions.symbols is not None:
+    named = bool(table.column("symbol") or file_names.given_symbol(origin))
+    # A table of one kind may yet take its symbol from the other's.
+    if conventions.symbols is not None and (named or wanted is None):
         kept &= np.array([name.upper() in conventions.symbols for name in names])[codes]
     keys, layout = (codes.astype(np.int64) << 32) + days, layout_of(table)
-    named = bool(table.column("symbol") or file_names.given_symbol(origin))
-    about = layout.vendor, origin.name + f" as {wanted}" * bool(wanted), layout.headers, named
+    about = layout.vendor, origin.name, layout.headers, named
     for kind, (columns, own) in kinds.items():
         if wanted and (wanted == "trades") != (kind == "trades"):
             continue

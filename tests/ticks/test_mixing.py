@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from hpfin import InputError
+from hpfin.io import blocks
 from hpfin.io.sources import Origin
 from hpfin.ticks import features, momentum, read_ticks, simulated_frames, write_features
 from hpfin.ticks.file_names import symbol_of
@@ -31,6 +32,10 @@ def day():
         ("hk/00005_quotes", "00005"),
         ("BRK.B_trades (1)", "BRK.B"),
         ("T_quotes", "T"),
+        ("Q_IBM", "IBM"),
+        ("IBM/2024/01/16/quotes", "IBM"),
+        ("IBM/csv/2024-01-16/09", "IBM"),
+        ("IBM_trades_2024-01-16T09", "IBM"),
         ("BTCUSDT-aggTrades-2024-03-14", "BTCUSDT"),
     ],
 )
@@ -38,10 +43,13 @@ def test_symbols_in_names(name, symbol):
     assert symbol_of(Origin(name, PurePath(name))) == symbol
 
 
-def test_two_stocks_are_never_merged_under_a_guessed_name(tmp_path):
+@pytest.mark.parametrize("venue", [{}, {"exchange": "N"}])
+def test_two_stocks_are_never_merged_under_a_guessed_name(tmp_path, venue):
     for name, (quotes, _) in zip(("a", "b"), simulated_frames(2, 1, 50), strict=True):
         (tmp_path / name).mkdir()
-        quotes.drop(columns="symbol").to_csv(tmp_path / name / "book.csv", index=False)
+        quotes.drop(columns="symbol").assign(**venue).to_csv(
+            tmp_path / name / "book.csv", index=False
+        )
     with pytest.raises(InputError, match="both seem to be of 'BOOK'"):
         read_ticks(tmp_path)
 
@@ -165,3 +173,79 @@ def test_features_from_files_resume(day, tmp_path):
     for resumed in (False, True):
         files = write_features(tmp_path / "a.csv", tmp_path / "out", tick=np.int64(1), lags=2)
         assert files["resumed"].tolist() == [resumed]
+
+
+def test_a_last_block_is_read_like_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1_000)
+    words = ["BID", "ASK", "TRADE"] * 20 + ["SETTLE"] * 100
+    stamps = pd.date_range("2024-01-02", periods=len(words), freq="s")
+    rows = pd.DataFrame({"time": stamps, "type": words, "price": 10, "size": 1})
+    rows.to_csv(tmp_path / "a.csv", index=False)
+    check = read_ticks(tmp_path).check
+    assert (check["trades"], check["rows_left_out"]) == (20, {"of the type 'settle'": 100})
+
+
+def test_stacked_streams_order_no_tie():
+    def rows(seconds, words, **more):
+        stamps = pd.Timestamp("2024-01-02") + pd.to_timedelta(seconds, "s")
+        prices = [10 + (word != "BID") + at for word, at in zip(words, seconds, strict=True)]
+        return pd.DataFrame({"time": stamps, "type": words, "price": prices, "size": 1, **more})
+
+    words = ["TRADE", "TRADE", "BID", "ASK", "BID", "ASK"]
+    halves = [rows([at, at + 1, at, at, at + 1, at + 1], words) for at in (0, 2)]
+    counted = rows([0, 0, 0, 1, 1, 1], ["TRADE", "BID", "ASK"] * 2, sequence=[1, 1, 2, 2, 3, 4])
+    for source, seen in ((halves, [0, 1, 2, 3]), (counted, [0, 1])):
+        assert read_ticks(source).stretches()[0][1].quotes.seen.tolist() == seen
+
+
+def test_a_table_of_trades_is_never_lost_without_a_word(day):
+    nameless = day[1].drop(columns="symbol")
+    assert read_ticks(quotes=day[0], trades=nameless, symbols="s000").check["trades"] == len(
+        nameless
+    )
+    with pytest.raises(InputError, match="columns='event='"):
+        read_ticks(trades=nameless.assign(type="bid"))
+
+
+@pytest.mark.parametrize("ids", [False, True])
+def test_like_trades_in_parts_of_a_busy_day_are_all_kept(ids):
+    random, count = np.random.default_rng(0), 6_000
+    stamps = pd.Timestamp("2024-01-02") + pd.to_timedelta(np.arange(count) // 30, "s")
+    trades = pd.DataFrame({"time": stamps, "symbol": "A", "price": random.integers(9, 11, count)})
+    trades = trades.assign(size=100, **{"trade_id": range(count)} if ids else {})
+    few = random.random(count) < 0.05
+    assert read_ticks([trades[:-1], trades[-1:]]).check["trades"] == count
+    assert read_ticks([trades, trades]).check["trades"] == count
+    ticks = read_ticks([trades[few], trades[~few]])
+    assert ticks.check["trades"] == count
+    assert "parts of one table" in repr(ticks)
+
+
+def test_another_version_yields_only_where_it_overlaps(day):
+    trades = day[1]
+    assert read_ticks([trades[:80], trades[70:].assign(size=7, note="")]).check["trades"] == len(
+        trades
+    )
+    venues = [trades[::2].assign(ex="N"), trades[1::2].assign(ex="P", note="")]
+    assert read_ticks(venues).check["trades"] == len(trades)
+
+
+@pytest.mark.parametrize(
+    ("names", "count"),
+    [
+        (("ibm_quotes.csv", "msft_trades.csv"), 2),
+        (("Q/quotes.csv", "T/trades.csv"), 1),
+        (("book.csv", "prints.csv"), 1),
+    ],
+)
+def test_pairing(day, tmp_path, names, count):
+    for name, frame in zip(names, day, strict=True):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        frame.drop(columns="symbol").to_csv(tmp_path / name, index=False)
+    assert len(read_ticks(quotes=tmp_path / names[0], trades=tmp_path / names[1]).symbols) == count
+
+
+def test_a_date_in_nested_folders(tmp_path):
+    (folder := tmp_path / "IBM/2024/01/16").mkdir(parents=True)
+    (folder / "trades.csv").write_text("time,price,size\n10:00:00,1,1\n")
+    assert read_ticks(tmp_path).days.index.tolist() == [("IBM", pd.Timestamp("2024-01-16"))]
