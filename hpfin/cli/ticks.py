@@ -50,7 +50,10 @@ def ticks(out: Path | None, sources: tuple[str, ...], features_only: bool, **opt
         raise click.UsageError(f"--{min(unused).replace('_', '-')} {mode} --features-only.")
     cluster = options.pop("workers"), options.pop("scheduler"), options["device"]
     options = take_given(options, list(options))
-    (export if features_only else comparison).check_settings(options)
+    if features_only:
+        options = export.check_settings(options)
+    else:
+        comparison.check_settings(options)
     if cluster[1] is None:
         choose_device(options["device"])
 

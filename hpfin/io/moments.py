@@ -16,6 +16,7 @@ CLOCK_UNITS = (*EPOCH_UNITS, "hhmmss")
 _NANOSECONDS, _IN_UTC = pa.timestamp("ns"), pa.timestamp("ns", "UTC")
 _FIRST_EPOCH, _LAST_EPOCH = 10**18, 41 * 10**17  # 2001 and 2099
 _CELLS_LOOKED_AT = 64
+_SERIAL_DAYS, _FEW_DAYS = (32_874, 54_789), 400  # 1990 to 2050
 
 
 def quick_stamps(cells: pa.ChunkedArray) -> Stamps | None:
@@ -90,6 +91,12 @@ def _counted(counts: np.ndarray, unit: str | None) -> Integers:
         hours, minutes, seconds = packed // 10**13, packed // 10**11 % 100, packed % 10**11
         sound = (hours < 24) & (minutes < 60) & (seconds < 60 * SECOND)
     if unit is None:
+        brief = _SERIAL_DAYS[0] < values.min() > most - _FEW_DAYS and most < _SERIAL_DAYS[1]
+        if brief and (values % 1).any():
+            raise InputError(
+                f"a time such as {values[0]:.15g} could count seconds since midnight, or be a "
+                "spreadsheet's date. Set time_unit='s' or date_format='excel'."
+            )
         # The last event is taken to come after 01:00, which leaves one unit at most.
         counting = next((u for u, size in EPOCH_UNITS.items() if most * size < DAY), "hhmmss")
         plausible = counting != "hhmmss" and most * EPOCH_UNITS[counting] > DAY // 24

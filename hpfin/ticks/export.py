@@ -111,10 +111,12 @@ def write_features(
     return pd.DataFrame(rows).set_index(["symbol", "date"])
 
 
-def check_settings(given: Mapping[str, Any]) -> None:
-    """Refuse bad arguments of ``write_features`` before any data is read."""
+def check_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """All that shapes the files, with its defaults. Bad ones are refused before data is read."""
     defaults = {name: own.default for name, own in signature(write_features).parameters.items()}
-    _Job.of(defaults | {"folder": ""} | dict(given))
+    _Job.of(settings := defaults | {"folder": ""} | dict(given))
+    others = ("ticks", "folder", "workers", "scheduler", "progress")
+    return {name: value for name, value in settings.items() if name not in others}
 
 
 def _write_day(job: _Job, day: Day) -> dict[str, Any]:

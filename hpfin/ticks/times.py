@@ -44,6 +44,8 @@ def _stamps(table: Table, conventions: Conventions) -> Stamps:
     assert column is not None
     daily_taq = vendor == "TAQ" and column.label.lower() == "time" and table.column("sequence")
     usual = "hhmmss" if daily_taq and dates is None else _CLOCK_UNITS.get(vendor)
+    if dates is None and conventions.options.date_format == "excel":
+        return table.stamps(column)
     clocks = table.times_of_day(column, conventions.time_unit or usual)
     if clocks is None:
         return table.stamps(column)

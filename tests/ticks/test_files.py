@@ -176,6 +176,13 @@ def test_refusals(tmp_path, text, settings, message):
         read_ticks(tmp_path, **settings)
 
 
+def test_a_spreadsheets_dates_are_not_taken_for_seconds(tmp_path):
+    (tmp_path / "a_20240102.csv").write_text("time,price,size\n45293.5,1,1\n45293.75,1,1\n")
+    with pytest.raises(InputError, match="date_format='excel'"):
+        read_ticks(tmp_path)
+    assert times(read_ticks(tmp_path, date_format="excel"))[1] == "2024-01-02 18:00:00"
+
+
 def test_named_columns(tmp_path):
     (tmp_path / "a.csv").write_text("2024-01-02 10:00,7,1.5\n")
     ticks = read_ticks(tmp_path, columns="time=0,size=1,price=2")
