@@ -30,9 +30,10 @@ class Kind:
     def of(cls, data: object) -> "Kind":
         # Whoever holds such an array has imported its library, so there is no need to.
         torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-        if torch and isinstance(data, torch.Tensor):
+        # Another thread may be halfway through importing one.
+        if torch and hasattr(torch, "Tensor") and isinstance(data, torch.Tensor):
             return cls("torch", data.device.index if data.is_cuda else None)
-        if cupy and isinstance(data, cupy.ndarray):
+        if cupy and hasattr(cupy, "ndarray") and isinstance(data, cupy.ndarray):
             return cls("cupy", data.device.id)
         if type(data).__module__.startswith("cupyx.scipy.sparse"):
             return cls.of(getattr(data, "data"))  # noqa: B009

@@ -1,6 +1,7 @@
 """Results on the screen."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -8,8 +9,10 @@ from hpfin.cli.terminal import say, say_table
 from hpfin.io.dates import spell
 from hpfin.portfolio import Backtest
 from hpfin.studies.wording import FORMATS, book_figures, book_lines, heading, number, with_errors
-from hpfin.ticks import Study
 from hpfin.walkforward import WalkForward
+
+if TYPE_CHECKING:
+    from hpfin.ticks import Study
 
 _MOST_FOLDS_SHOWN = 16
 
@@ -31,7 +34,7 @@ def say_backtest(book: Backtest) -> None:
     say_lines([*book_lines(book), *book.summary["notes"]])
 
 
-def say_study(found: Study) -> None:
+def say_study(found: "Study") -> None:
     summary = found.summary
     header, *rows = with_errors(found.scores.reset_index())
     say_table(header, rows, left=2)

@@ -1,36 +1,34 @@
 """A page from any results."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from hpfin.cluster import SymbolClusters
 from hpfin.errors import InputError
 from hpfin.io.runs import write_new
-from hpfin.portfolio import Backtest, Evaluation
-from hpfin.report import parts
-from hpfin.report.page import Card, render
-from hpfin.report.tick_parts import of_study
-from hpfin.studies.sweeps import Sweep
-from hpfin.ticks import Study
-from hpfin.walkforward import WalkForward
+from hpfin.report.page import Card, Part, render
 
-_PARTS: dict[type, Any] = {
-    WalkForward: parts.of_walk_forward,
-    Backtest: parts.of_backtest,
-    Evaluation: parts.of_evaluation,
-    Sweep: parts.of_sweep,
-    SymbolClusters: parts.of_clusters,
-    Study: of_study,
+# By name, so that a page of bars does not load the tick kernels.
+_PARTS = {
+    "WalkForward": ("parts", "of_walk_forward"),
+    "Backtest": ("parts", "of_backtest"),
+    "Evaluation": ("parts", "of_evaluation"),
+    "Sweep": ("parts", "of_sweep"),
+    "SymbolClusters": ("parts", "of_clusters"),
+    "Study": ("tick_parts", "of_study"),
 }
 _LAST = "Latest ranks"
 
 
 def html(*results: Any) -> str:
     """One page for results on the same data, such as a walk-forward and its backtest."""
-    if not results or any(type(result) not in _PARTS for result in results):
-        raise InputError(f"A report takes one or more of {', '.join(k.__name__ for k in _PARTS)}.")
-    found = [_PARTS[type(result)](result) for result in results]
+    kinds = [type(result) for result in results]
+    if not kinds or not all(
+        k.__module__.startswith("hpfin.") and k.__name__ in _PARTS for k in kinds
+    ):
+        raise InputError(f"A report takes one or more of {', '.join(_PARTS)}.")
+    found = list(map(_part, results))
     sections: dict[str, list[Card]] = {}
     for part in found:
         for name, cards in part.sections.items():
@@ -59,6 +57,12 @@ def html(*results: Any) -> str:
     )
     title = f"{found[0].title}: {span}"
     return render(title, verdict, list(dict.fromkeys(notes)), sections)
+
+
+def _part(result: Any) -> Part:
+    module, function = _PARTS[type(result).__name__]
+    part: Part = getattr(import_module(f"hpfin.report.{module}"), function)(result)
+    return part
 
 
 def write(path: "str | os.PathLike[str]", *results: Any) -> None:

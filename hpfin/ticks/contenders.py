@@ -78,6 +78,14 @@ def fit(
     return predict
 
 
+def load_libraries(models: Sequence[str]) -> None:
+    """Before fits start on several threads, one of which could meet a module half imported."""
+    for model in ("logistic", *models):
+        _unfitted(model, True, 0, choose_device("cpu"))
+    if "mlp" in models:
+        import_module("hpfin.models.network")
+
+
 def check_params(given: object, models: Sequence[str]) -> dict[str, dict[str, Any]]:
     """From ``{"mlp__hidden": (32,)}``, as a scikit-learn pipeline names them."""
     if not isinstance(given, Mapping | None):

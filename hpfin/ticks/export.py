@@ -104,7 +104,8 @@ def write_features(
         with naming(str(folder)):
             job.folder.mkdir(parents=True, exist_ok=True)
         pool.check_shared([job.folder, *filter(None, [days[0].store.folder])])
-        for row in pool.map(partial(_write_day, job), days):
+        # Encoding Parquet takes most of the time, and one core for a file.
+        for row in pool.map(partial(_write_day, job), days, threads=device in ("auto", "cpu")):
             rows.append(row)
             if progress:
                 progress("features", len(rows), len(days))

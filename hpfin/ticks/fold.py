@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hpfin.device import Device, choose_device
 from hpfin.io.checkpoints import Columns, Shelve
-from hpfin.ticks.contenders import Lesson, Predict, Rows, fit
+from hpfin.ticks.contenders import Lesson, Predict, Rows, fit, load_libraries
 from hpfin.ticks.plan import Fold, Plan
 from hpfin.ticks.samples import Sample, tested_samples, training_sample
 from hpfin_kernels.threads import thread_count
@@ -42,6 +42,7 @@ def run_fold(plan: Plan, device_name: str, fold: Fold, shelve: Shelve) -> dict[s
     }
     if training is None or len(training.rows) < FEWEST_ROWS:
         return found | {"sums": None}
+    load_libraries(plan.models)
     with choose_device("cpu").active():
         judge = _Judge(plan, device, training, len(fold.test))
         del training

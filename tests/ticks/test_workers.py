@@ -19,6 +19,7 @@ from hpfin.ticks import comparison, export, read_ticks, simulated_frames, study
 
 QUICK = {"lags": 3, "train_days": 2, "test_days": 1, "clocks": "none"}
 OPTIONS = ["--lags=3", "--train-days=2", "--test-days=1", "--clocks=none", "--models=logistic"]
+FOURTH_OF_JANUARY = 19_726
 TABLES = ("scores", "by_symbol", "by_day", "profit", "importance", "folds")
 
 
@@ -113,17 +114,19 @@ def test_nothing_needs_dask_without_workers(python):
 )
 @pytest.mark.parametrize("changed", [[], ["--k=2"]])
 def test_an_interrupted_run_resumes(data, monkeypatch, module, name, options, counted, changed):
-    work, calls, out = getattr(module, name), [], data.parent / "runs"
+    work, out = getattr(module, name), data.parent / "runs"
+    stopped = False
 
     def until_interrupted(*args):
-        calls.append(1)
-        if len(calls) == 4:
+        day = args[1] if module is export else args[2].train[0]
+        if (day.symbol, day.day) > ("S000", FOURTH_OF_JANUARY) and not stopped:
             raise KeyboardInterrupt
         return work(*args)
 
     monkeypatch.setattr(module, name, until_interrupted)
     assert run(data, *options, "--out", out / "a").exit_code == 1
-    assert not (out / "a").exists()
+    stopped = not (out / "a").exists()
+    assert stopped
     assert "symbol-days read 10" in run(data, *options, *changed, "--out", out / "b").stdout
     assert summary(out / "b")[counted] == (0 if changed else 3)
     assert "earlier run" not in run("--config", out / "b", "--out", out / "c").stdout
@@ -210,3 +213,14 @@ def test_workers_share_out_the_visible_gpus(cuda, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     assert [own["CUDA_VISIBLE_DEVICES"] for own in parallel._gpus_to_share("auto")] == ["3", "5"]
     assert parallel._gpus_to_share("cuda:0") == parallel._gpus_to_share("cpu") == [{}]
+
+
+def test_libraries_are_imported_before_the_fits_share_the_cores(python):
+    code = (
+        "import sys, threading, hpfin; late = []; main = threading.main_thread();"
+        "sys.addaudithook(lambda event, args: event == 'import' and threading.current_thread() "
+        "is not main and args[0] in ('torch', 'xgboost', 'sklearn') and late.append(args[0]));"
+        "hpfin.ticks.study(hpfin.ticks.simulate_ticks(1, 2, 300), lags=1, train_days=1, sets='raw');"
+        "assert not late, late"
+    )
+    assert (done := python("-c", code)).returncode == 0, done.stderr
