@@ -220,7 +220,8 @@ def test_libraries_are_imported_before_the_fits_share_the_cores(python):
         "import sys, threading, hpfin; late = []; main = threading.main_thread();"
         "sys.addaudithook(lambda event, args: event == 'import' and threading.current_thread() "
         "is not main and args[0] in ('torch', 'xgboost', 'sklearn') and late.append(args[0]));"
-        "hpfin.ticks.study(hpfin.ticks.simulate_ticks(1, 2, 300), lags=1, train_days=1, sets='raw');"
+        "ticks = hpfin.ticks.simulate_ticks(1, 2, 300);"
+        "hpfin.ticks.study(ticks, lags=1, train_days=1, sets='raw');"
         "assert not late, late"
     )
     assert (done := python("-c", code)).returncode == 0, done.stderr
