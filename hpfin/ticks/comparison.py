@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
-from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -22,7 +21,7 @@ from hpfin.ticks.contenders import MODELS
 from hpfin.ticks.fold import FEWEST_ROWS, run_fold
 from hpfin.ticks.plan import LATENCIES, SETS, TARGETS, Fold, Plan
 from hpfin.ticks.reading import Progress, by_symbol_day
-from hpfin.ticks.settings import BySymbol, Duration, spell_time
+from hpfin.ticks.settings import BySymbol, Duration, spell_time, with_defaults
 from hpfin.ticks.tables import Tally
 from hpfin.ticks.wording import best_of, verdict
 
@@ -177,8 +176,7 @@ def study(
 
 def check_settings(given: Mapping[str, Any]) -> None:
     """Refuse bad arguments of ``study`` before any data is read."""
-    defaults = {name: own.default for name, own in signature(study).parameters.items()}
-    Plan.of(defaults | dict(given))
+    Plan.of(with_defaults(study, given))
 
 
 def _key(plan: Plan, device: str, fold: Fold) -> str:

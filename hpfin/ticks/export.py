@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from inspect import signature
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -29,7 +28,7 @@ from hpfin.ticks.hours import to_date
 from hpfin.ticks.labels import HORIZONS, forward_returns, momentum, parse_horizons
 from hpfin.ticks.predictors import FLOW_WINDOWS, Predictors
 from hpfin.ticks.reading import Progress, by_symbol_day
-from hpfin.ticks.settings import BySymbol, Duration, Move, nanoseconds, spell_time
+from hpfin.ticks.settings import BySymbol, Duration, Move, nanoseconds, spell_time, with_defaults
 from hpfin_kernels.threads import thread_map
 
 _CELLS_A_GROUP, _ROWS_TURNED = 1 << 24, 256
@@ -114,8 +113,7 @@ def write_features(
 
 def check_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     """All that shapes the files, with its defaults. Bad ones are refused before data is read."""
-    defaults = {name: own.default for name, own in signature(write_features).parameters.items()}
-    _Job.of(settings := defaults | {"folder": ""} | dict(given))
+    _Job.of(settings := with_defaults(write_features, given) | {"folder": ""})
     others = ("ticks", "folder", "workers", "scheduler", "progress")
     return {name: value for name, value in settings.items() if name not in others}
 

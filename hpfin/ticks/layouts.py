@@ -123,18 +123,13 @@ def _complete(
 ) -> dict[str, int]:
     """Only the columns that will be used, which must be enough."""
     has_book = bool({"bid", "ask"} & places.keys())
-    if wanted == "quotes" and has_book:
-        places = {role: at for role, at in places.items() if role not in _OF_TRADES}
-    needed = ["time"]
-    if has_book and wanted != "trades":
-        needed += BOOK
-    else:
-        places = {role: at for role, at in places.items() if role not in _OF_QUOTES}
-        needed += ["bid"] if wanted == "quotes" and "event" not in places else []
-    if "price" in places or "bid" not in needed:
-        needed += ["price", "size"]
-    else:
-        places = {role: at for role, at in places.items() if role not in _OF_TRADES}
+    quotes = has_book and wanted != "trades"
+    trades = not quotes or ("price" in places and wanted != "quotes")
+    unused = (set() if quotes else _OF_QUOTES) | (set() if trades else _OF_TRADES)
+    places = {role: at for role, at in places.items() if role not in unused}
+    needed = ["time", *BOOK * quotes, *("price", "size") * trades]
+    if wanted == "quotes" and not has_book and "event" not in places:
+        needed.insert(1, "bid")
     for role in needed:
         if role not in places:
             raise no_column(role, row, chosen)

@@ -1,9 +1,10 @@
 """Checks of the settings that labels, features and the study share."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from inspect import signature
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,10 @@ from hpfin_kernels.tick_cleaning import LARGEST_PRICE, UNITS
 
 Duration: TypeAlias = float | str | timedelta
 BySymbol: TypeAlias = float | Mapping[str, float] | None
+
+
+def with_defaults(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: own.default for name, own in signature(function).parameters.items()} | dict(given)
 
 
 def nanoseconds(name: str, value: Any) -> int:

@@ -1,9 +1,8 @@
 """The log-difference grid, written out. Both drivers are bound by the speed of memory."""
 
-import numpy as np
 
 from hpfin_kernels.dispatch import Array, CudaDriver, cpu_driver, cuda, on_cpu, shared, unsigned
-from hpfin_kernels.threads import for_shares, share_count
+from hpfin_kernels.threads import for_range
 
 # A CUDA thread reads a column's two offsets once for this many rows.
 _ROWS_PER_BLOCK = 8
@@ -17,9 +16,7 @@ def grid_rows(logs: Array, reach: Array, bars: Array, out: Array) -> None:
     """
     args = (logs.ravel(), logs.shape[1], reach, bars, out)
     if on_cpu(logs):
-        shares = share_count(out.size)
-        cuts = np.linspace(0, len(bars), shares + 1).astype(np.int64)
-        for_shares(lambda share: _grid_cpu(cuts[share], cuts[share + 1], *args), shares)
+        for_range(_grid_cpu, len(bars), out.shape[1], *args)
     else:
         _grid_cuda.on_blocks(-(-len(bars) // _ROWS_PER_BLOCK), *args)
 
