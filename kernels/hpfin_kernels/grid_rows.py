@@ -1,6 +1,5 @@
 """The log-difference grid, written out. Both drivers are bound by the speed of memory."""
 
-
 from hpfin_kernels.dispatch import Array, CudaDriver, cpu_driver, cuda, on_cpu, shared, unsigned
 from hpfin_kernels.threads import for_range
 
