@@ -8,6 +8,7 @@ from hpfin.version import __version__
 
 if TYPE_CHECKING:
     from hpfin import report as report
+    from hpfin import text as text
     from hpfin import ticks as ticks
     from hpfin.bars import (
         Bars,
@@ -36,6 +37,7 @@ else:
         "models",
         "portfolio",
         "report",
+        "text",
         "ticks",
         "validation",
         "walkforward",

@@ -68,6 +68,10 @@ class Device(ABC):
         """The array on the host."""
 
     @abstractmethod
+    def get_into(self, out: NDArray[Any], array: Array) -> None:
+        """Copy the array into one on the host, which may be of a wider type."""
+
+    @abstractmethod
     def adopt(self, array: Array) -> Array:
         """A caller's array from any device on this one, in whatever layout needs no copy."""
 
@@ -118,6 +122,9 @@ class CpuDevice(Device):
 
     def get(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)
+
+    def get_into(self, out: NDArray[Any], array: Array) -> None:
+        copy_on_threads(out, array)
 
     def adopt(self, array: Array) -> Array:
         return array if on_cpu(array) else array.get()
@@ -180,8 +187,12 @@ class CudaDevice(Device):
         if array.nbytes < _STAGED_BYTES:
             return np.asarray(array.get())
         out = np.empty(array.shape, dtype=array.dtype)
-        copy_on_threads(out, array.get(out=self._pinned(array)))
+        self.get_into(out, array)
         return out
+
+    def get_into(self, out: NDArray[Any], array: Array) -> None:
+        staged = self._pinned(array) if array.nbytes >= _STAGED_BYTES else None
+        copy_on_threads(out, array.get(out=staged))
 
     def adopt(self, array: Array) -> Array:
         return self.put(array) if on_cpu(array) else self.xp.asarray(array)

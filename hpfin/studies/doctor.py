@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hpfin.device import Device, choose_device
-from hpfin.studies.doctor_samples import MatrixSample, PanelSample, TickSample
+from hpfin.studies.doctor_samples import MatrixSample, PanelSample, TextSample, TickSample
 from hpfin_kernels.dispatch import Array
 
 TOLERANCE = 1e-9
@@ -50,9 +50,8 @@ def check_kernels(device: Device) -> Iterator[KernelCheck]:
 
 
 def _checks(device: Device) -> dict[str, Callable[[], Array]]:
-    return (
-        PanelSample(device).checks() | MatrixSample(device).checks() | TickSample(device).checks()
-    )
+    samples = (own(device) for own in (PanelSample, MatrixSample, TickSample, TextSample))
+    return {name: check for sample in samples for name, check in sample.checks().items()}
 
 
 def _on_host(device: Device, check: Callable[[], Array]) -> NDArray[np.float64]:

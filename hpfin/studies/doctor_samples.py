@@ -11,6 +11,7 @@ from hpfin.bars import Grid, Rows, logdiff_grid, simulate_market
 from hpfin.cluster import KMeans, pairwise_distances
 from hpfin.device import Device
 from hpfin.models import PCA, lasso_path, logistic_path
+from hpfin.text import TermCounter
 from hpfin.ticks import features, forward_returns, momentum, simulate_ticks
 from hpfin.walkforward import walk_forward
 from hpfin_kernels.basis_rows import basis_rows, fill_basis
@@ -191,3 +192,18 @@ class TickSample:
         values = np.nan_to_num(np.asarray(table, np.float64))
         sizes = np.abs(values).max(axis=0)
         return self.device.put(np.vstack([values / (sizes + 1e-9), np.log1p(sizes)]))
+
+
+class TextSample:
+    """A few documents, and what is made of them on one device."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+
+    def checks(self) -> dict[str, Callable[[], Array]]:
+        return {"term counts": self.counts}
+
+    def counts(self) -> Array:
+        documents = ["Nestlé isn't up 3%, or EUR 1.5 mn. " * 5, None, "利润 rose; profits rise"]
+        counter = TermCounter.financial(weighting="tfidf", device=self.device.name)
+        return self.device.put(counter.fit_transform(documents).toarray())

@@ -1,0 +1,131 @@
+"""A batch of documents as numbered words on a device."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hpfin.device import Device
+from hpfin.errors import InputError
+from hpfin.text.cleansing import Cleansing
+from hpfin.text.documents import (
+    TEXT,
+    Batch,
+    Strings,
+    bytes_of,
+    cut,
+    equal_runs,
+    is_tokens,
+    strings_of,
+)
+from hpfin_kernels.dispatch import Array
+from hpfin_kernels.term_counts import SKIPPED, UNKNOWN, Text
+from hpfin_kernels.threads import thread_count
+from hpfin_kernels.words import find_words, spell
+
+# Each part has its own table of words, so larger parts leave less to merge.
+_LEAST_BYTES, _CORE_BYTES, _MOST_BYTES = 2**17, 2**25, 2**29
+# A core sorts this many within its cache.
+_TOKENS_PER_TASK = 2**16
+
+
+@dataclass(frozen=True)
+class _Part:
+    tokens: Array
+    bounds: Array
+    spellings: Strings
+    """Of each token's number."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """The device must be active throughout."""
+
+    device: Device
+    parts: list[_Part]
+    words: Strings
+    """Distinct, and cleansed."""
+    codes: NDArray[np.int32]
+    """For each spelling of each part in turn, its word or ``SKIPPED``."""
+
+    @classmethod
+    def of(cls, device: Device, batch: Batch, cleansing: Cleansing) -> "Corpus":
+        if is_tokens(batch):
+            parts = [_given_tokens(device, chunk) for chunk in batch.chunks if len(chunk)]
+        else:
+            batch, tasks = cleansing.prepare(batch), max(1, thread_count() // device.grain)
+            size = min(batch.nbytes // tasks, _CORE_BYTES * device.grain, _MOST_BYTES)
+            scan = partial(_scanned, device, device.put(cleansing.kinds), cleansing)
+            parts = list(device.map(scan, cut(batch, max(size, _LEAST_BYTES))))
+        words, codes = _numbered(pa.chunked_array([part.spellings for part in parts], TEXT))
+        steps = [] if is_tokens(batch) else [cleansing.words]
+        for step in steps + [cleansing.terms] * bool(cleansing.stemmer or cleansing.stop_words):
+            words, new_codes = _numbered(pa.chunked_array([step(words)], TEXT))
+            codes = _through(codes, new_codes)
+        return cls(device, parts, words, codes)
+
+    def __len__(self) -> int:
+        return sum(len(part.bounds) - 1 for part in self.parts)
+
+    def in_order(self) -> "Corpus":
+        """With its words sorted, by code point."""
+        order = pc.sort_indices(self.words).to_numpy()
+        places = np.empty(len(order), np.int32)
+        places[order] = np.arange(len(order))
+        return Corpus(self.device, self.parts, self.words.take(order), _through(self.codes, places))
+
+    def in_terms_of(self, words: Strings) -> "Corpus":
+        """With another's words, and any that is not among them unknown."""
+        places = pc.index_in(self.words, words).fill_null(UNKNOWN).to_numpy()
+        return Corpus(self.device, self.parts, words, _through(self.codes, places))
+
+    def tasks(self) -> list[Text]:
+        """Runs of documents, in order."""
+        return list(self._tasks())
+
+    def _tasks(self) -> Iterator[Text]:
+        device, stops = self.device, np.cumsum([0, *(len(own.spellings) for own in self.parts)])
+        for part, (first, stop) in zip(self.parts, pairwise(stops), strict=True):
+            codes, size = device.put(self.codes[first:stop]), _TOKENS_PER_TASK * device.grain
+            for start, end in equal_runs(device.get(part.bounds), size):
+                yield Text(part.tokens, part.bounds[start : end + 1], codes)
+
+
+def _scanned(device: Device, kinds: Array, cleansing: Cleansing, documents: Batch) -> _Part:
+    text, offsets = bytes_of(documents)
+    found = find_words(device.put(text), device.put(offsets), kinds)
+    spellings = strings_of(*spell(text, device.get(found.spans)))
+    try:
+        spellings.validate(full=True)
+    except pa.ArrowInvalid:
+        raise InputError("A document is not valid UTF-8. Decode it as it was encoded.") from None
+    if (lowered := cleansing.lower_first(documents, spellings)) is not None:
+        return _scanned(device, kinds, cleansing, lowered)
+    return _Part(found.tokens, found.bounds, spellings)
+
+
+def _given_tokens(device: Device, documents: Batch) -> _Part:
+    spellings, tokens = _numbered(pa.chunked_array([documents.flatten()], TEXT))
+    # The spelling after the last stands for a null.
+    tokens = np.where(tokens == SKIPPED, np.int32(len(spellings)), tokens)
+    bounds = np.append(0, documents.value_lengths().fill_null(0).to_numpy().cumsum())
+    spellings = pa.concat_arrays([spellings, pa.nulls(1, TEXT)])
+    return _Part(device.put(tokens), device.put(bounds), spellings)
+
+
+def _numbered(strings: Batch) -> tuple[Strings, NDArray[np.int32]]:
+    """The distinct ones, and the number of each among them; ``SKIPPED`` for a null."""
+    chunks = strings.dictionary_encode().chunks
+    numbers = [own.indices.fill_null(SKIPPED).to_numpy() for own in chunks]
+    distinct = chunks[-1].dictionary if chunks else pa.array([], TEXT)
+    return distinct, np.concatenate([np.empty(0, np.int32), *numbers])
+
+
+def _through(codes: NDArray[np.int32], table: NDArray[np.int32]) -> NDArray[np.int32]:
+    """``table[codes]``, where the two negative codes stay as they are."""
+    return np.concatenate((table, np.array([SKIPPED, UNKNOWN], np.int32))).take(codes)
