@@ -24,6 +24,7 @@ STEMMERS = {"porter": "porter", "porter2": "english"}
 NUMBER, CURRENCY = "<number>", "currencysign"
 
 _SYMBOLS = {"%": "percent", "$": "dollarsign", "?": "questionmark"} | dict.fromkeys("€£¥", CURRENCY)
+_SPACES = "".join(map(chr, range(33)))
 _UNITS = {"m": "million", "mn": "million", "mln": "million", "bn": "billion"}
 _CODES = re.findall(
     r"\w+",
@@ -122,18 +123,16 @@ class Cleansing:
     def _financial_word(self, spelling: str) -> str | None:
         if spelling.isdecimal():
             return NUMBER if self.tag_numbers else None
-        if spelling in _SYMBOLS:
-            return _SYMBOLS[spelling]
-        after_number = spelling[0].isdecimal()
-        word = re.sub(r"^\d[\0- ]*", "", spelling).replace("\u2019", "'")
-        if after_number and word.lower() in _UNITS:
-            return _UNITS[word.lower()]
-        if word.upper() in _CODES:
-            return CURRENCY
-        if word.lower().endswith("n't"):
+        word = spelling.replace("\u2019", "'")
+        if word[0].isdecimal():
+            word = word[1:].lstrip(_SPACES)
+            if word.upper() in _CODES:
+                return CURRENCY
+            word = _UNITS.get(word.lower(), word)
+        if word.endswith(("n't", "N'T")):
             return "not"
         word = unicodedata.normalize("NFC", word.lower() if self.lowercase else word)
-        return word.removesuffix("'s")
+        return _SYMBOLS.get(word) or word.removesuffix("'s")
 
 
 def _rewritten(strings: Batch, chosen: Batch, rewrite: Callable[[str], str | None]) -> Batch:

@@ -32,6 +32,7 @@ from hpfin_kernels.words import find_words, spell
 _LEAST_BYTES, _CORE_BYTES, _MOST_BYTES = 2**17, 2**25, 2**29
 # A core sorts this many within its cache.
 _TOKENS_PER_TASK = 2**16
+_FIRST_BYTES = np.array([2**64 - 256 ** (8 - count) for count in range(9)], np.uint64)
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Corpus:
     device: Device
     parts: list[_Part]
     words: Strings
-    """Distinct, and cleansed."""
+    """Cleansed."""
     codes: NDArray[np.int32]
     """For each spelling of each part in turn, its word or ``SKIPPED``."""
 
@@ -63,21 +64,23 @@ class Corpus:
             scan = partial(_scanned, device, device.put(cleansing.kinds), cleansing)
             parts = list(device.map(scan, cut(batch, max(size, _LEAST_BYTES))))
         words, codes = _numbered(pa.chunked_array([part.spellings for part in parts], TEXT))
-        steps = [] if is_tokens(batch) else [cleansing.words]
-        for step in steps + [cleansing.terms] * bool(cleansing.stemmer or cleansing.stop_words):
-            words, new_codes = _numbered(pa.chunked_array([step(words)], TEXT))
-            codes = _through(codes, new_codes)
+        words = words if is_tokens(batch) else cleansing.words(words)
+        if cleansing.stemmer or cleansing.stop_words:
+            words, new_codes = _numbered(pa.chunked_array([words], TEXT))
+            words, codes = cleansing.terms(words), _through(codes, new_codes)
+        if words.null_count:
+            kept = words.is_valid().to_numpy(zero_copy_only=False)
+            places = np.where(kept, kept.cumsum(dtype=np.int32) - 1, np.int32(SKIPPED))
+            words, codes = words.drop_null(), _through(codes, places)
         return cls(device, parts, words, codes)
 
     def __len__(self) -> int:
         return sum(len(part.bounds) - 1 for part in self.parts)
 
     def in_order(self) -> "Corpus":
-        """With its words sorted, by code point."""
-        order = pc.sort_indices(self.words).to_numpy()
-        places = np.empty(len(order), np.int32)
-        places[order] = np.arange(len(order))
-        return Corpus(self.device, self.parts, self.words.take(order), _through(self.codes, places))
+        """With its words distinct, and sorted by code point."""
+        words, places = _ranked(self.words)
+        return Corpus(self.device, self.parts, words, _through(self.codes, places))
 
     def in_terms_of(self, words: Strings) -> "Corpus":
         """With another's words, and any that is not among them unknown."""
@@ -124,6 +127,27 @@ def _numbered(strings: Batch) -> tuple[Strings, NDArray[np.int32]]:
     numbers = [own.indices.fill_null(SKIPPED).to_numpy() for own in chunks]
     distinct = chunks[-1].dictionary if chunks else pa.array([], TEXT)
     return distinct, np.concatenate([np.empty(0, np.int32), *numbers])
+
+
+def _ranked(words: Strings) -> tuple[Strings, NDArray[np.int32]]:
+    """The distinct ones in order, and the place of each among them.
+
+    Their first eight bytes, as a number, settle most of it ten times as fast as comparing texts.
+    """
+    if not len(words):
+        return words, np.empty(0, np.int32)
+    text, offsets = bytes_of(pa.chunked_array([words]))
+    windows = np.ndarray(len(text) + 1, ">u8", np.pad(text, (0, 8)), strides=1)
+    heads = windows[offsets[:-1]] & _FIRST_BYTES[np.minimum(np.diff(offsets), 8)]
+    order = heads.argsort()
+    same = np.append(False, np.diff(heads[order]) == 0)
+    tied = np.flatnonzero(same | np.roll(same, -1))
+    order[tied] = order[tied][pc.sort_indices(words.take(order[tied])).to_numpy()]
+    later = np.flatnonzero(same)
+    same[later] = pc.equal(words.take(order[later]), words.take(order[later - 1]))
+    places = np.empty(len(words), np.int32)
+    places[order] = (~same).cumsum() - 1
+    return words.take(order[~same]), places
 
 
 def _through(codes: NDArray[np.int32], table: NDArray[np.int32]) -> NDArray[np.int32]:

@@ -34,7 +34,7 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _SPACE, _ZERO = 32, 48
 _BYTES_A_SLOT = 16
 _MOST_PROBES = 256
-_PIECE = 128
+_PIECE, _QUEUE = 128, 256
 
 
 class Words(NamedTuple):
@@ -43,7 +43,7 @@ class Words(NamedTuple):
     bounds: Array
     """Each document's first token, and how many there are."""
     spans: Array
-    """For each number, the first byte and the length of one of its words."""
+    """For each number, one of its words: the first byte times 2^32, plus the length."""
 
 
 def find_words(text: Array, offsets: Array, kinds: Array) -> Words:
@@ -61,17 +61,17 @@ def find_words(text: Array, offsets: Array, kinds: Array) -> Words:
 
 def spell(text: Array, spans: Array) -> tuple[Array, Array]:
     """On the host, the bytes of the spans end to end, and their offsets."""
-    offsets = np.concatenate(([0], spans[:, 1].cumsum(dtype=np.int64)))
+    offsets = np.concatenate(([0], (spans & MOST_BYTES).cumsum()))
     out = np.empty(offsets[-1], dtype=np.uint8)
-    _spell_cpu(text, spans, offsets, out)
+    _spell_cpu(text, spans >> 32, offsets, out)
     return out, offsets
 
 
 @cpu_driver()
-def _spell_cpu(text: Array, spans: Array, offsets: Array, out: Array) -> None:
-    for word in range(len(spans)):
-        for step in range(spans[word, 1]):
-            out[unsigned(offsets[word] + step)] = text[unsigned(spans[word, 0] + step)]
+def _spell_cpu(text: Array, firsts: Array, offsets: Array, out: Array) -> None:
+    for word in range(len(firsts)):
+        for step in range(offsets[word + 1] - offsets[word]):
+            out[unsigned(offsets[word] + step)] = text[unsigned(firsts[word] + step)]
 
 
 @shared
@@ -138,10 +138,15 @@ def _home(key: Any, bits: int) -> Any:
 
 
 @shared
-def _same(text: Array, first: int, other: int, length: int) -> bool:
-    for step in range(length):
-        if text[unsigned(first + step)] != text[unsigned(other + step)]:
-            return False
+def _same(text: Array, span: int, other: int, trusted: int) -> bool:
+    """Whether two spans have the same bytes. Up to ``trusted``, the same length is enough."""
+    length = span & MOST_BYTES
+    if length != other & MOST_BYTES:
+        return False
+    if length > trusted:
+        for step in range(length):
+            if text[unsigned((span >> 32) + step)] != text[unsigned((other >> 32) + step)]:
+                return False
     return True
 
 
@@ -152,14 +157,14 @@ def _most_probes(text: Array, slots: Array) -> int:
 
 def _find_on_cpu(text: Array, offsets: Array, kinds: Array, bits: int) -> Words | None:
     # Only the pages that are written take memory.
-    slots, keys = np.zeros(1 << bits, np.int32), np.empty(1 << bits, np.uint64)
-    spans = np.empty((1 << bits, 2), np.int32)
+    slots, known = np.zeros(1 << bits, np.int32), np.zeros((1 + (1 << bits), 2), np.int64)
     tokens, bounds = np.empty(len(text), np.int32), np.zeros(len(offsets), np.int64)
-    found = _words_cpu(text, offsets, kinds, bits, slots, keys, spans, tokens, bounds)
+    queue = np.empty((_QUEUE, 4), np.int64)
+    found = _words_cpu(text, offsets, kinds, bits, slots, known, queue, tokens, bounds)
     if found < 0:
         return None
     tokens.resize(bounds[-1], refcheck=False)
-    return Words(tokens, bounds, spans[:found])
+    return Words(tokens, bounds, known[1 : found + 1, 1])
 
 
 @cpu_driver()
@@ -169,38 +174,61 @@ def _words_cpu(
     kinds: Array,
     bits: int,
     slots: Array,
-    keys: Array,
-    spans: Array,
+    known: Array,
+    queue: Array,
     tokens: Array,
     bounds: Array,
 ) -> int:
-    """A slot holds its word's number plus 1. Returns how many are distinct, or -1 if too many."""
-    found, count, most = 0, 0, _most_probes(text, slots)
+    """A slot holds a row of ``known``, from 1: a key and a span. Returns how many, or -1."""
+    found, count, queued = 0, 0, 0
     for document in range(len(offsets) - 1):
-        start, stop = offsets[document], offsets[document + 1]
-        at = start
-        while at < stop:
+        at = start = offsets[document]
+        stop = offsets[document + 1]
+        while at < stop and found >= 0:
             first, length, key, at = _next_word(text, start, at, stop, kinds)
-            if length == 0:
+            queue[queued, 0], queue[queued, 1] = key, first << 32 | length
+            queue[queued, 2], queued = _home(key, bits), queued + (length > 0)
+            if queued == len(queue):
+                found = _number(text, slots, known, found, queue, queued, tokens, count)
+                count, queued = count + queued, 0
+        bounds[document + 1] = count + queued
+    return found if found < 0 else _number(text, slots, known, found, queue, queued, tokens, count)
+
+
+@shared
+def _number(
+    text: Array,
+    slots: Array,
+    known: Array,
+    found: int,
+    queue: Array,
+    queued: int,
+    tokens: Array,
+    count: int,
+) -> int:
+    # Loops without branches fetch many lines of memory at once, which the search would not.
+    for item in range(queued):
+        queue[item, 3] = slots[unsigned(queue[item, 2])]
+    for item in range(queued):
+        queue[item, 3] = known[unsigned(queue[item, 3]), 1]
+    for item in range(queued):
+        long = queue[item, 1] & MOST_BYTES > _EXACT_BYTES
+        queue[item, 3] = text[unsigned((queue[item, 3] >> 32) * long)]
+    for item in range(queued):
+        key, span, slot = queue[item, 0], queue[item, 1], queue[item, 2]
+        for _ in range(_most_probes(text, slots)):
+            row = unsigned(slots[unsigned(slot)])
+            if row == 0:
+                found += 1
+                row = unsigned(found)
+                slots[slot], known[row, 0], known[row, 1] = found, key, span
                 break
-            slot = _home(key, bits)
-            for _ in range(most):
-                word = slots[unsigned(slot)] - 1
-                if word < 0:
-                    word, found = found, found + 1
-                    slots[slot], keys[word] = found, key
-                    spans[word, 0], spans[word, 1] = first, length
-                    break
-                own = unsigned(word)
-                alike = keys[own] == key and spans[own, 1] == length
-                if alike and (length <= _EXACT_BYTES or _same(text, first, spans[own, 0], length)):
-                    break
-                slot = (slot + 1) & (len(slots) - 1)
-            else:
-                return -1
-            tokens[unsigned(count)] = word
-            count += 1
-        bounds[document + 1] = count
+            if known[row, 0] == key and _same(text, span, known[row, 1], _EXACT_BYTES):
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        else:
+            return -1
+        tokens[unsigned(count + item)] = np.int64(row) - 1
     return found
 
 
@@ -223,8 +251,7 @@ def _find_on_cuda(text: Array, offsets: Array, kinds: Array, bits: int) -> Words
         return None
     taken, numbers = xp.flatnonzero(slots), xp.empty(len(slots), dtype=xp.int32)
     numbers[taken] = xp.arange(len(taken), dtype=xp.int32)
-    spans = xp.stack((slots[taken] >> 32, slots[taken] & MOST_BYTES), axis=1).astype(xp.int32)
-    return Words(numbers[tokens], firsts[first_pieces], spans)
+    return Words(numbers[tokens], firsts[first_pieces], slots[taken])
 
 
 @shared
@@ -272,14 +299,12 @@ def _words_cuda(
         at, stop = _piece(text, start, offsets[document + 1], piece - first_pieces[document])
         for token in range(firsts[piece], firsts[piece + 1]):
             first, length, key, at = _next_word(text, start, at, stop, kinds)
-            slot = _home(key, bits)
+            slot, span = _home(key, bits), first << 32 | length
             for _ in range(_most_probes(text, slots)):
                 held = slots[slot]
                 if held == 0:  # or a stale copy says so
-                    held = cuda.atomic.cas(slots, slot, 0, first << 32 | length)
-                if held == 0 or (
-                    held & MOST_BYTES == length and _same(text, first, held >> 32, length)
-                ):
+                    held = cuda.atomic.cas(slots, slot, 0, span)
+                if held == 0 or _same(text, span, held, 0):
                     break
                 slot = (slot + 1) & (len(slots) - 1)
             else:
