@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         simulate_market,
     )
     from hpfin.portfolio import Backtest, Evaluation, backtest, evaluate
+    from hpfin.studies.news import NewsStudy, trade_news
     from hpfin.studies.sweeps import Sweep, sweep
     from hpfin.walkforward import Model, Ranks, WalkForward, score, walk_forward
 else:
@@ -28,6 +29,7 @@ else:
         "bars": "Bars Features forward_labels logdiff_blocks logdiff_grid read_bars read_table "
         "simulate_market",
         "portfolio": "Backtest Evaluation backtest evaluate",
+        "studies.news": "NewsStudy trade_news",
         "studies.sweeps": "Sweep sweep",
         "walkforward": "Model Ranks WalkForward score walk_forward",
     }
@@ -56,6 +58,7 @@ __all__ = [
     "Features",
     "InputError",
     "Model",
+    "NewsStudy",
     "Ranks",
     "Sweep",
     "WalkForward",
@@ -70,6 +73,7 @@ __all__ = [
     "score",
     "simulate_market",
     "sweep",
+    "trade_news",
     "walk_forward",
 ]
 

@@ -26,6 +26,7 @@ def real_number(name: str, value: object, least: float, most: float = math.inf) 
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (least <= number <= most and math.isfinite(number)):
         allowed = f"of {least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
+        allowed = "that is finite" if least == -math.inf else allowed
         raise InputError(f"{name} must be a number {allowed}, not {value!r}.")
     return number
 

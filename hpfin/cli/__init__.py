@@ -9,7 +9,9 @@ import hpfin
 from hpfin.cli.backtest import backtest
 from hpfin.cli.cluster import cluster
 from hpfin.cli.doctor import doctor
+from hpfin.cli.news import news
 from hpfin.cli.score import score
+from hpfin.cli.sentiment import sentiment
 from hpfin.cli.sweep import sweep
 from hpfin.cli.terminal import plain
 from hpfin.cli.ticks import ticks
@@ -31,9 +33,9 @@ class _Commands(click.Group):
     def _with_options(self, ctx: click.Context, message: str) -> str:
         """The library's messages say ``min_train=5``, where the command takes ``--min-train=5``."""
         command = self.commands[ctx.invoked_subcommand or ""]
-        names = "|".join(
-            str(option.name) for option in command.params if isinstance(option, click.Option)
-        )
+        commands = command.commands.values() if isinstance(command, click.Group) else [command]
+        options = [own for one in commands for own in one.params if isinstance(own, click.Option)]
+        names = "|".join(str(option.name) for option in options)
         message = message.replace("grid=False", "--no-grid").replace(
             "components=None", "components=none"
         )
@@ -50,5 +52,5 @@ def main() -> None:
     """Fast, exact, leak-proof machine learning on financial data."""
 
 
-for _command in (backtest, cluster, doctor, score, sweep, ticks, walkforward):
+for _command in (backtest, cluster, doctor, news, score, sentiment, sweep, ticks, walkforward):
     main.add_command(_command)

@@ -23,7 +23,7 @@ WORDS = {
 TABLES = {*WORDS, "features", "scores", "cost_bps", "borrow_bps", "delisting_return"}
 
 _OF_ONE_RUN = ("out", "workers", "scheduler")
-_PATHS = {*TABLES, "sources", "universe", "factors", "quotes", "trades"}
+_PATHS = {*TABLES, "sources", "universe", "factors", "quotes", "trades", "articles", "dictionary"}
 
 
 def recorded_options(ctx: click.Context) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def _load(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
         from hpfin.io.runs import read_summary
 
         summary = read_summary(path)
-        if summary["command"] != ctx.command.name:
+        if summary["command"].split()[-1] != ctx.command.name:
             raise InputError(f"{path} is a run of hpfin {summary['command']}. Use that command.")
         options, ctx.meta[_EARLIER_INPUTS] = run_options(summary), summary["inputs"]
     known = {str(own.name): own for own in ctx.command.params if own.expose_value}

@@ -12,9 +12,11 @@ from hpfin.studies.wording import FORMATS, book_figures, book_lines, heading, nu
 from hpfin.walkforward import WalkForward
 
 if TYPE_CHECKING:
+    from hpfin.studies.news import NewsStudy
+    from hpfin.text import Assessment
     from hpfin.ticks import Study
 
-_MOST_FOLDS_SHOWN = 16
+_MOST_FOLDS_SHOWN, _WORDS_SHOWN = 16, 8
 
 
 def say_walk_forward(run: WalkForward, book: Backtest | None, top: int) -> None:
@@ -44,6 +46,32 @@ def say_study(found: "Study") -> None:
         say_table(header, rows)
         say()
     say_lines([*summary["verdict"], *summary["notes"], f"Ran on {summary['hardware']}."])
+
+
+def say_assessment(found: "Assessment") -> None:
+    from hpfin.text import describe_check
+
+    say_lines(describe_check(found.summary["data"]))
+    say_frame(found.metrics.reset_index())
+    _say_words(found.leanings)
+    say_lines([*found.summary["verdict"], *found.summary["notes"]])
+
+
+def say_news(found: "NewsStudy", notes: list[str]) -> None:
+    from hpfin.studies.news import describe_data
+
+    say_lines([*notes, *describe_data(found.summary["data"])])
+    header, *rows = with_errors(found.table.reset_index())
+    say_table(header, rows)
+    say()
+    _say_words(found.leanings)
+    say_lines([*found.summary["verdict"], *found.summary["notes"]])
+
+
+def _say_words(leanings: pd.DataFrame) -> None:
+    heaviest = leanings.sort_values("weight", ascending=False, kind="stable")
+    sides = heaviest.groupby("side", observed=True)
+    say_lines([f"{side}: {', '.join(own.index[:_WORDS_SHOWN])}" for side, own in sides])
 
 
 def say_frame(table: pd.DataFrame) -> None:

@@ -22,7 +22,7 @@ class GivenFiles:
     reading: dict[str, Any]
     seed: int
     _others: list[Path] = field(default_factory=list)
-    _notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def take(cls, options: dict[str, Any], run: dict[str, Any] | None = None) -> "GivenFiles":
@@ -52,8 +52,12 @@ class GivenFiles:
                 found[name] = self._table(name, value)
         if "factors" in options:
             found["factors"] = list(options["factors"]) or None
-            self._others.extend(file for own in options["factors"] for file in list_files(own))
+            self.note_files(*options["factors"])
         return found
+
+    def note_files(self, *sources: str) -> None:
+        """Beside the bars, for their fingerprints."""
+        self._others.extend(file for source in sources for file in list_files(source))
 
     def record(self) -> dict[str, Any]:
         """For ``summary.json``."""
@@ -61,7 +65,7 @@ class GivenFiles:
         if Path(self.reading.get("universe", "")).is_file():
             files.append(Path(self.reading["universe"]))
         ctx, inputs = click.get_current_context(), fingerprints(files + sorted(self._others))
-        self._notes.extend(input_notes(inputs))
+        self.notes.extend(input_notes(inputs))
         return {"reading": self.reading, "options": recorded_options(ctx), "inputs": inputs}
 
     def say_data(self, summary: dict[str, Any]) -> None:
@@ -71,7 +75,7 @@ class GivenFiles:
                 "No BARS given: this is a simulated market with a weak planted signal "
                 f"(seed {self.seed})."
             )
-        for line in (*self._notes, *describe_check(summary["data"])):
+        for line in (*self.notes, *describe_check(summary["data"])):
             say(line)
         say(f"Ran on {summary['hardware']}.")
         say()
@@ -81,7 +85,7 @@ class GivenFiles:
             return value
         if name in WORDS and value.replace("_", "").isalpha() and not Path(value).exists():
             raise InputError(f"{name} must be {', '.join(WORDS[name])} or a file, not {value!r}.")
-        self._others.extend(list_files(value))
+        self.note_files(value)
         # These files come from elsewhere than the bars, so the options settle only what is unclear.
         spelling = {key: self.reading[key] for key in vars(ReadOptions()) if key in self.reading}
         try:

@@ -68,8 +68,9 @@ def bars_options(command: Command) -> Command:
 def take_given(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     """Remove these options, and return those that were given."""
     given = {name: options.pop(name) for name in names}
-    if given.get("separator") == r"\t":  # a tab is hard to type in a shell
-        given["separator"] = "\t"
+    for name, value in given.items():
+        if name.endswith("separator") and value == r"\t":  # a tab is hard to type in a shell
+            given[name] = "\t"
     return {name: value for name, value in given.items() if value not in (None, ())}
 
 

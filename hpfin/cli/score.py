@@ -27,7 +27,7 @@ def score(run: str, refit: bool, device: str, top: int, out: Path | None, **opti
     from hpfin.cli.display import say_lines, say_top, say_written
     from hpfin.cli.inputs import GivenFiles, earlier_options
     from hpfin.io import runs
-    from hpfin.walkforward.stored import FILE_NAME
+    from hpfin.io.model_files import FILE_NAME
 
     model, earlier = hpfin.Model.load(run), earlier_options(run)
     if not (earlier or options["sources"]):

@@ -86,11 +86,12 @@ COSTS: dict[str, dict[str, Any]] = {
     "cost_bps": {**_RATE, "default": 5.0, "help": "Basis points of the value traded."},
     "factors": {**_FILES, "help": "One of Kenneth French's files, for an alpha. May be repeated."},
 }
-_BACKTEST: dict[str, dict[str, Any]] = {
+BACKTEST: dict[str, dict[str, Any]] = {
     "top": {"type": number_or_word, "metavar": "N|SHARE", "default": 3, "help": "Names to hold."},
     "short/no_short": {"default": False, "help": "Also sell as many at the bottom."},
     "rebalance": {"type": int, "default": 20, "help": "Dates between trades."},
     "stagger/no_stagger": {"default": False, "help": "Hold a tranche for each start day."},
+    "neutral": {"type": float, "help": "Buy only above this score, and short only below it."},
     "delay": {"default": 1, "help": "Dates from a score to its trade."},
     "trade_at": {"default": "close", "help": "close or open."},
     "weights": {"default": "equal", "help": "equal, inverse_volatility, or a file of values."},
@@ -109,9 +110,9 @@ _SIZED: dict[str, dict[str, Any]] = {
 walk_forward_options = options_from(
     {k: v | {"type": number_or_word} for k, v in _SWEPT.items()} | _WALK_FORWARD
 )
-backtest_options = options_from(_BACKTEST)
+backtest_options = options_from(BACKTEST)
 sweep_options = options_from(
     {k: v | {"type": several, "metavar": v["metavar"] + ",..."} for k, v in _SWEPT.items()}
     | _WALK_FORWARD
-    | {name: details | _SIZED.get(name, {}) for name, details in _BACKTEST.items()}
+    | {name: details | _SIZED.get(name, {}) for name, details in BACKTEST.items()}
 )

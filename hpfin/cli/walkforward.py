@@ -28,8 +28,8 @@ def walkforward(out: Path | None, top: int, **options: Any) -> None:
     from hpfin.cli.display import say_walk_forward, say_written
     from hpfin.cli.inputs import GivenFiles
     from hpfin.io import runs
+    from hpfin.io.model_files import FILE_NAME
     from hpfin.studies.decision import check_backtest, default_backtest
-    from hpfin.walkforward.stored import FILE_NAME
 
     given, out = GivenFiles.take(options), out or runs.default_folder("walkforward")
     with runs.run_folder(out) as folder, show_progress() as progress:

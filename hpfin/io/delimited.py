@@ -33,6 +33,9 @@ _NEWLINE = np.frombuffer(b"\n", np.uint8)
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _SEPARATORS: dict[frozenset[str], str] = {}
 
+# An article can be longer than the default allows.
+csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+
 
 class TextSheet(Sheet):
     _lines_before = 0
@@ -99,6 +102,10 @@ class TextSheet(Sheet):
         columns = self._parse_quickly(pa.py_buffer(np.concatenate(pieces)), layout)
         return (sheets, lines, columns) if columns and len(columns[0]) == sum(lines) else None
 
+    def lines(self) -> Iterator[str]:
+        """The file as text, whether or not it is a table."""
+        return self._lines(self._load())
+
     def locate(self, layout: Layout, row: int) -> str:
         lines = (line for line, cells in self._numbered(layout) if len(cells) == self._width)
         line = next(islice(lines, row, None), None)
@@ -106,7 +113,8 @@ class TextSheet(Sheet):
 
     def _columns(self, data: pa.Buffer, layout: Layout) -> list[pa.ChunkedArray]:
         columns = self._parse_quickly(data, layout) or self._parse_fully(data, layout)
-        if not any(c.position == self._width - 1 and c.kind != "text" for c in layout.columns):
+        typed = [own.position for own in layout.columns if own.kind not in ("text", "prose")]
+        if self._width - 1 not in typed:
             self._check_quotes(data, layout, len(columns[0]))
         return columns
 
@@ -116,7 +124,7 @@ class TextSheet(Sheet):
         if not layout.has_header or not rows:
             return len(rows[0]) if rows else 0
         header = self.head[layout.first_row - 1]
-        row = next(filter(is_data, rows), header)
+        row = header if layout.has_prose else next(filter(is_data, rows), header)
         shorter, longer = sorted((header, row), key=len)
         needed = max(column.position for column in layout.columns) + 1
         return len(header) if "".join(longer[len(shorter) :]).strip() else max(needed, len(row))
@@ -135,7 +143,7 @@ class TextSheet(Sheet):
         broken: list[str] = []
 
         def judge(row: pyarrow.csv.InvalidRow) -> str:
-            broken.extend(filter(self._is_broken_data, [row.text]))
+            broken.extend([row.text] * self._is_broken_data(layout, row.text))
             return "error" if broken else "skip"
 
         try:
@@ -152,7 +160,7 @@ class TextSheet(Sheet):
         numbers: pa.DataType,
         judge: Callable[[pyarrow.csv.InvalidRow], str] | None,
     ) -> list[pa.ChunkedArray]:
-        kinds = {"number": numbers, "moment": pa.string()}
+        kinds = {"number": numbers, "moment": pa.string(), "prose": pa.large_string()}
         types = {str(column.position): kinds.get(column.kind, _TEXT) for column in layout.columns}
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -164,7 +172,9 @@ class TextSheet(Sheet):
                 use_threads=data.size > _BLOCK_BYTES and judge is None,
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=bool(judge), invalid_row_handler=judge
+                delimiter=self.separator,
+                newlines_in_values=bool(judge) or layout.has_prose,
+                invalid_row_handler=judge,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types, include_columns=list(types), null_values=_NULLS
@@ -172,11 +182,13 @@ class TextSheet(Sheet):
         )
         return [table.column(str(column.position)) for column in layout.columns]
 
-    def _is_broken_data(self, line: str) -> bool:
+    def _is_broken_data(self, layout: Layout, line: str) -> bool:
         """Whether a line of the wrong width is part of the table, rather than a note under it."""
         cells = next(self._rows([line.partition("\n")[0].rstrip("\r")]))
         if "\n" in line.strip():  # an unclosed quote has swallowed the lines after it
             return True
+        if layout.has_prose:  # nothing tells a note from a piece of a text
+            return bool("".join(cells).strip())
         if SUMMARY_ROW.match(line) or not cells or cells[0].endswith(":"):
             return False
         return is_data(cells) or bool(re.fullmatch(r"\W*([A-Z.]*\W+)?\d[\W\d]*", line))
@@ -184,7 +196,8 @@ class TextSheet(Sheet):
     def _broken_row(self, layout: Layout) -> InputError:
         misfits = (row for row in self._numbered(layout, strict=True) if len(row[1]) != self._width)
         line, cells = next(
-            (row for row in misfits if self._is_broken_data(self.separator.join(row[1]))), (0, [])
+            (row for row in misfits if self._is_broken_data(layout, self.separator.join(row[1]))),
+            (0, []),
         )
         cause = "Is the file cut short?"
         if len(cells) > self._width:
@@ -202,7 +215,7 @@ class TextSheet(Sheet):
 
     def _numbered(self, layout: Layout, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each row, slowly, with the line on which it starts."""
-        lines = islice(self._lines(self._load()), layout.first_row, None)
+        lines = islice(self.lines(), layout.first_row, None)
         rows = csv.reader(lines, delimiter=self.separator, strict=strict)
         line = top = self._lines_before + layout.first_row + 1
         try:

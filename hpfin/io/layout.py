@@ -12,8 +12,8 @@ from hpfin.io.numbers import MISSING
 Head: TypeAlias = Sequence[Sequence[str]]
 """The first rows of a file or a frame, header included, as text."""
 
-Kind: TypeAlias = Literal["number", "text", "date", "clock", "moment"]
-"""A moment is an event's timestamp or time of day."""
+Kind: TypeAlias = Literal["number", "text", "date", "clock", "moment", "prose"]
+"""A moment is an event's timestamp or time of day. Prose is text that may run over lines."""
 
 # In capitals, SUM is a ticker.
 SUMMARY_ROW = re.compile(
@@ -43,7 +43,7 @@ class Column(NamedTuple):
     @property
     def repeats(self) -> bool:
         """Whether it has few distinct values, and so is worth holding as a dictionary."""
-        return self.kind not in ("number", "moment")
+        return self.kind not in ("number", "moment", "prose")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,10 @@ class Layout:
     """The row of the head at which the data starts."""
     columns: tuple[Column, ...]
     has_header: bool = True
+
+    @property
+    def has_prose(self) -> bool:
+        return any(column.kind == "prose" for column in self.columns)
 
 
 class Names:

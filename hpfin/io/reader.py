@@ -128,6 +128,8 @@ def make_part(
 
 def _plain(cells: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
     """One type for text, whichever of Arrow's several the source used."""
+    if column.kind == "prose":
+        return cells.cast(pa.large_string())
     coded = pa.types.is_dictionary(cells.type)
     kind = cells.type.value_type if coded else cells.type
     kind = pa.string() if kind in _TEXT_TYPES else kind

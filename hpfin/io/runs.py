@@ -154,10 +154,15 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 def write_matrix(path: Path, matrix: pd.DataFrame) -> None:
     """Labelled on both sides, as ``pandas.read_parquet`` gives it back."""
     # A named index would be stored as a column, and could clash with a symbol of that name.
-    table = pa.Table.from_pandas(matrix.rename_axis(index=None, columns=None))
-    metadata = table.schema.metadata | {"format_version": str(FORMAT_VERSION)}
     plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-    pq.write_table(table.replace_schema_metadata(metadata), path, **plain)
+    write_table(path, matrix.rename_axis(index=None, columns=None), **plain)
+
+
+def write_table(path: Path, frame: pd.DataFrame, **options: Any) -> None:
+    """As Parquet, with its format's version."""
+    table = pa.Table.from_pandas(frame)
+    metadata = table.schema.metadata | {"format_version": str(FORMAT_VERSION)}
+    pq.write_table(table.replace_schema_metadata(metadata), path, **options)
 
 
 def fingerprints(files: list[Path]) -> list[dict[str, Any]]:

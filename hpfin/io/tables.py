@@ -93,6 +93,10 @@ class Table:
             text = pc.replace_substring_regex(pc.cast(values, pa.string()), _PADDING, "")
         return Texts(codes, text.fill_null("").to_pylist())
 
+    def prose(self, column: Column) -> pa.ChunkedArray:
+        """As ``large_string``, and as written."""
+        return self._whole(column)
+
     def dates(self, column: Column, clock: Column | None = None) -> Dates:
         """A column of dates, with the times of day in another. Notes and totals get ``NO_DATE``."""
         codes, values = self._distinct(column)
@@ -212,8 +216,9 @@ class Table:
             rows = rows[
                 np.any([~np.isnan(own.values[rows]) for own in self._numbers.values()], axis=0)
             ]
+        short = [other for other in self.columns if other.kind != "prose"]
         for row in rows.tolist():
-            if not any(SUMMARY_ROW.match(self._cell(other, row)) for other in self.columns):
+            if not any(SUMMARY_ROW.match(self._cell(other, row)) for other in short):
                 remedy = "Mend it, or give the spelling, as in date_format='%d/%m/%Y'."
                 if self._options.date_format:
                     remedy = f"It does not fit date_format={self._options.date_format!r}."

@@ -40,6 +40,16 @@ def drawdown(curves: pd.DataFrame) -> Figure:
     return figure
 
 
+def summed_returns(returns: pd.DataFrame) -> Figure:
+    """Dates x signals."""
+    figure, axes = _over_time("Summed return")
+    for colour, (name, own) in zip(COLOURS, returns.items(), strict=False):
+        _curve(axes, own.fillna(0).cumsum(), colour, str(name))
+    in_percent(axes.yaxis)
+    zero_line(axes)
+    return legend(figure, axes)
+
+
 def fold_timeline(folds: pd.DataFrame) -> Figure:
     """Among many folds, some are shown, evenly spaced."""
     chosen = np.unique(np.linspace(0, len(folds) - 1, _MOST_FOLDS).round().astype(np.intp))

@@ -1,5 +1,7 @@
 """Figures of what scores earn."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -28,6 +30,18 @@ def decay(ic: pd.DataFrame) -> Figure:
     figure, axes = chart("Dates from the score to the start of the return", "Mean rank IC")
     for colour, (horizon, own) in zip(COLOURS, ic.items(), strict=False):
         axes.plot(own.index, own, "o-", color=colour, ms=4, label=f"{horizon}-date horizon")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    zero_line(axes)
+    return legend(figure, axes)
+
+
+def return_by_delay(table: pd.DataFrame) -> Figure:
+    """On (signal, delay)."""
+    figure, axes = chart("Dates by which entry is put off", "Basis points a day, before costs")
+    for number, (name, own) in enumerate(table.groupby("signal", sort=False)):
+        delays, errors = own.index.get_level_values("delay"), own["gross_bps_se"].fillna(0)
+        style: dict[str, Any] = {"fmt": "o-", "ms": 4, "color": COLOURS[number], "label": name}
+        axes.errorbar(delays + 0.1 * number, own["gross_bps"], errors, **style)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     zero_line(axes)
     return legend(figure, axes)

@@ -125,6 +125,7 @@ def backtest(
     trade_at: str = "close",
     delisting_return: "float | Keyed" = 0.0,
     stagger: bool = False,
+    neutral: float | None = None,
     factors: "Source | None" = None,
 ) -> Backtest:
     """Hold the best-scored names, as a ledger of shares and cash would.
@@ -151,6 +152,9 @@ def backtest(
         Earned on the date after a holding's last bar, when it is closed; flat, or by symbol.
     stagger
         Hold ``rebalance`` equal tranches, one for each start day.
+    neutral
+        For scores that come with events: buy only above this score, and short only below it. The
+        book is flat if a leg would be empty, or if no score has come since the last rebalance.
     factors
         Files of Kenneth French's, for ``summary["factor_alpha"]``; see ``read_factors``.
     """

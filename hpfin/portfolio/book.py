@@ -53,11 +53,14 @@ class Book:
 
     @cached_property
     def spacing(self) -> int:
-        return spacing(self.scored.dates)
+        return spacing(self.scored.dates) if self.rules.neutral is None else 1
 
     @cached_property
     def orders(self) -> list[tuple[Positions, Positions]]:
-        """For each tranche that can start: the dates of its trades, and of which scored dates."""
+        """For each tranche that can start: the dates of its trades, and of which scored dates.
+
+        The scored date after the last stands for no position.
+        """
         scored, rules = self.scored, self.rules
         if self.spacing > 1:  # a fixed grid would drift against the scores, and trade them late
             trades = scored.dates + rules.delay
@@ -71,7 +74,9 @@ class Book:
         for start in self.dates[: step if rules.stagger else 1]:
             dates = np.arange(start, self.dates.stop, step)
             signals = scored.dates.searchsorted(dates - rules.delay, "right") - 1
-            news = np.diff(signals, prepend=-1) > 0  # without newer scores, the book is held
+            if rules.neutral is not None:  # no news is neutral
+                signals[scored.dates[signals] <= dates - rules.delay - step] = len(scored.dates)
+            news = np.diff(signals, prepend=-1) != 0  # without newer scores, the book is held
             orders.append((dates[news], signals[news]))
         return orders
 
@@ -106,6 +111,7 @@ class Book:
         """The targets that are used, and the orders as they number those."""
         scored, rules, orders = self.scored, self.rules, self.orders
         used = np.unique(np.concatenate([signals for _, signals in orders]))
+        used = used[used < len(scored.dates)]
         if 2 * len(used) < len(scored.dates):
             counts = np.zeros(len(scored.dates), dtype=np.int64)
             counts[used] = np.diff(scored.bounds)[used]
@@ -115,6 +121,5 @@ class Book:
         bounds, by_bar = scored.bounds, self.venue.sizes
         sizes = np.zeros(0) if by_bar is None else gather(by_bar, scored.bars)
         ranked = percentile_ranks(scored.values, bounds[None], count_ties=True)
-        places = rules.places(np.diff(bounds))
-        weights = leg_weights(*ranked, sizes, bounds, places, short=rules.short)
-        return Targets(bounds, scored.symbols, scored.bars, weights), orders
+        weights = leg_weights(*ranked, sizes, bounds, rules.places(scored.values, bounds))
+        return Targets(np.append(bounds, bounds[-1]), scored.symbols, scored.bars, weights), orders

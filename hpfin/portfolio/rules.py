@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hpfin.bars import Bars, as_of, read_values, trailing_volatility
-from hpfin.bars.joins import by_symbol, unmatched_note
+from hpfin.bars.joins import Positions, by_symbol, unmatched_note
 from hpfin.errors import InputError, flag, one_of, real_number, whole_number
 from hpfin.io.dates import DAY, Stamps
 from hpfin.portfolio.scored import Floats
@@ -28,6 +28,7 @@ class Rules:
     rebalance: int
     delay: int
     stagger: bool
+    neutral: float | None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Rules":
@@ -45,13 +46,24 @@ class Rules:
             whole_number("rebalance", given["rebalance"], 1),
             whole_number("delay", given["delay"], int(at_open), why),
             flag("stagger", given["stagger"]),
+            None if given["neutral"] is None else real_number("neutral", given["neutral"], -np.inf),
         )
 
-    def places(self, counts: Any) -> Any:
-        """How many names a leg has, among so many."""
+    def places(self, scores: Floats, bounds: Positions) -> Positions:
+        """Dates x (long, short): how many names each leg has."""
+        counts, firsts = np.diff(bounds), bounds[:-1]
         # The allowance keeps 0.29 x 100 from rounding down.
         wanted = counts * self.top + 1e-9 if self.top < 1 else min(self.top, counts.max())
-        return np.maximum(np.minimum(wanted, counts // (1 + self.short)), 1).astype(np.int64)
+        if self.neutral is None:
+            differ = np.minimum.reduceat(scores, firsts) < np.maximum.reduceat(scores, firsts)
+            sides = [differ * (counts // (1 + self.short))] * 2
+        else:
+            beyond = scores > self.neutral, scores < self.neutral
+            sides = [np.add.reduceat(side, firsts, dtype=np.int64) for side in beyond]
+        longs, shorts = np.minimum(np.maximum(wanted, 1), sides).astype(np.int64)
+        if self.short:
+            return np.stack((longs * (shorts > 0), shorts * (longs > 0)), axis=1)
+        return np.stack((longs, 0 * shorts), axis=1)
 
 
 def sized_to(counts: Any) -> dict[str, Any]:

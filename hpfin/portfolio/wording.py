@@ -19,11 +19,14 @@ def describe_rules(settings: Mapping[str, Any]) -> str:
     top, cost, delay = settings["top"], settings["cost_bps"], settings["delay"]
     names = f"{100 * top:g}%" if top < 1 else f"{top:,}"
     legs = f"Long the top {names}" + f", short the bottom {names}" * settings["short"]
+    if (neutral := settings.get("neutral")) is not None:
+        legs += f", among scores {'either side of' if settings['short'] else 'above'} {neutral:g}"
+    every = f"{settings['rebalance']:,} dates" if settings["rebalance"] > 1 else "date"
     sizes = {"equal": "equal", "inverse_volatility": "inverse-volatility"}
     when = f"{delay} date{'s' * (delay > 1)} after the score" if delay else "that the score uses"
     return (
         f"{legs}, in {sizes.get(settings['weights'], 'supplied')} weights; rebalanced every "
-        f"{settings['rebalance']:,} dates{' in staggered tranches' * settings['stagger']}, at the "
+        f"{every}{' in staggered tranches' * settings['stagger']}, at the "
         f"{settings['trade_at']} {when}; costs of "
         f"{'each name' if isinstance(cost, str) else f'{cost:g} bp'}."
     )

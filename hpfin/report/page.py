@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from hpfin.bars import describe_check
 from hpfin.io.dates import spell
 from hpfin.plots import svg
-from hpfin.studies.wording import number
+from hpfin.studies.wording import number, with_errors
 from hpfin.version import __version__
 
 _MOST_ROWS, _MOST_CHARACTERS = 60, 400
@@ -42,6 +42,13 @@ class Part:
     sections: dict[str, list[Card]]
     summary: dict[str, Any]
     describe_data: Callable[[dict[str, Any]], list[str]] = describe_check
+    scope: str = ""
+    """For the page's title, where the data is not symbols on dates."""
+
+
+def errors_card(title: str, table: pd.DataFrame, caption: str, *, wide: bool = False) -> Card:
+    header, *rows = with_errors(table)
+    return Card(title, caption, table=pd.DataFrame(rows, columns=header), wide=wide)
 
 
 def render(

@@ -16,6 +16,8 @@ _PARTS = {
     "Evaluation": ("parts", "of_evaluation"),
     "Sweep": ("parts", "of_sweep"),
     "SymbolClusters": ("parts", "of_clusters"),
+    "Assessment": ("text_parts", "of_assessment"),
+    "NewsStudy": ("text_parts", "of_news"),
     "Study": ("tick_parts", "of_study"),
 }
 _LAST = "Latest ranks"
@@ -52,7 +54,7 @@ def html(*results: Any) -> str:
     notes += ["No symbol ever delists, which may flatter the results."] * check.get(
         "survivors_only", 0
     )
-    span = "{symbols:,} symbol{}, {first_date} to {last_date}".format(
+    span = found[0].scope or "{symbols:,} symbol{}, {first_date} to {last_date}".format(
         "s" * (check["symbols"] > 1), **check
     )
     title = f"{found[0].title}: {span}"

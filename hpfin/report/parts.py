@@ -35,7 +35,7 @@ def of_walk_forward(run: WalkForward) -> Part:
             model.append(Card(title, f"Last fold. {caption}", run.plot(kind)))
     folds = run.folds[_FOLD_COLUMNS].dropna(axis=1, how="all").reset_index()
     sections = {
-        "Model": [*model, _table("By fold", folds, wide=True)],
+        "Model": [*model, table_card("By fold", folds, wide=True)],
         "Signal": [
             Card("Cumulative IC", _IC, run.plot("ic")),
             Card("Quantile returns", _QUANTILES, run.plot("quantiles")),
@@ -56,7 +56,7 @@ def of_backtest(book: Backtest) -> Part:
         Card("Equity", "", book.plot("equity")),
         Card("Drawdown", "", book.plot("drawdown")),
         Card("Performance", table=pd.DataFrame(figures[1:], columns=figures[0])),
-        _table("By year", yearly),
+        table_card("By year", yearly),
     ]
     return Part("Backtest", book_lines(book), summary["notes"], {"Backtest": cards}, summary)
 
@@ -72,8 +72,8 @@ def of_evaluation(found: Evaluation) -> Part:
         Card("Cumulative IC", _IC, found.plot("ic")),
         Card("Quantile returns", _QUANTILES, found.plot("quantiles")),
         Card("Decay with delay", likeness, found.plot("decay")),
-        _table("By year", found.by_year.reset_index().query(f"horizon == {horizon}")),
-        _table("By horizon", found.table.reset_index(), wide=True),
+        table_card("By year", found.by_year.reset_index().query(f"horizon == {horizon}")),
+        table_card("By horizon", found.table.reset_index(), wide=True),
     ]
     verdict = [summary["verdicts"][horizon], signal_line(summary["horizons"][horizon], horizon)]
     return Part("Evaluation", verdict, summary["notes"], {"Signal": cards}, summary)
@@ -89,7 +89,7 @@ def of_sweep(found: Sweep) -> Part:
     sections = {
         "Combinations": [
             Card("IC and net performance", luck, found.plot()),
-            _table("Best first", ranked, wide=True),
+            table_card("Best first", ranked, wide=True),
         ]
     }
     verdict, notes = [summary["verdict"]], summary["notes"]
@@ -124,12 +124,12 @@ def _ranks(latest: "pd.Series[float]", date: str) -> list[Card]:
     if len(latest) > 1 and latest.iloc[0] == latest.iloc[-1]:
         return [Card(f"On {date}", lines=["All scores are equal, so there are no top names."])]
     table = ranking(latest).reset_index()
-    cards = [_table(f"Top on {date}", table.head(_RANKS_SHOWN))]
+    cards = [table_card(f"Top on {date}", table.head(_RANKS_SHOWN))]
     if len(table) > _RANKS_SHOWN:
-        cards.append(_table(f"Bottom on {date}", table[_RANKS_SHOWN:].tail(_RANKS_SHOWN)))
+        cards.append(table_card(f"Bottom on {date}", table[_RANKS_SHOWN:].tail(_RANKS_SHOWN)))
     return cards
 
 
-def _table(title: str, table: pd.DataFrame, *, wide: bool = False) -> Card:
+def table_card(title: str, table: pd.DataFrame, caption: str = "", *, wide: bool = False) -> Card:
     formats = {heading(name): form for name, form in FORMATS.items()}
-    return Card(title, table=table.rename(columns=heading), formats=formats, wide=wide)
+    return Card(title, caption, table=table.rename(columns=heading), formats=formats, wide=wide)

@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from hpfin.report.page import Card, Part
-from hpfin.studies.wording import with_errors
+from hpfin.report.page import Card, Part, errors_card
 from hpfin.ticks import Study, describe_check
 
 _ERRORS = "Each ± is a standard error across test days."
@@ -23,22 +22,19 @@ def of_study(found: Study) -> Part:
     if best["momentum"]:
         models.append(Card("Momentum", "Which way the quote next moves.", found.plot("accuracy")))
         trading.append(Card("Profit by latency", _PROFIT, found.plot("latency")))
-        trading.append(_table("A trade's profit", found.best_profit.reset_index(), _ERRORS))
+        trading.append(errors_card("A trade's profit", found.best_profit.reset_index(), _ERRORS))
         variables.append(Card("For the momentum", _VARIABLES, found.plot("momentum")))
     if best["duration"]:
         caption = "The shares traded until then. Here logistic stands for least squares."
         models.append(Card("Duration", caption, found.plot("r2")))
         variables.append(Card("For the duration", "The same, in R2.", found.plot("duration")))
-    models.append(_table("Every model and set", found.scores.reset_index(), _ERRORS, wide=True))
+    models.append(
+        errors_card("Every model and set", found.scores.reset_index(), _ERRORS, wide=True)
+    )
     sections = {"Models": models, "Trading": trading, "Variables": variables}
     if (chosen := best["momentum"] or best["duration"]) and summary["data"]["symbols"] > 1:
         key, levels = (chosen["model"], chosen["set"]), ("model", "set")
         table = pd.DataFrame(found.by_symbol.xs(key, level=levels)).reset_index()
-        sections["Symbols"] = [_table("{} on {}".format(*key), table, _ERRORS, wide=True)]
+        sections["Symbols"] = [errors_card("{} on {}".format(*key), table, _ERRORS, wide=True)]
     verdict, notes = summary["verdict"], summary["notes"]
     return Part("Momentum and duration", verdict, notes, sections, summary, describe_check)
-
-
-def _table(title: str, table: pd.DataFrame, caption: str, *, wide: bool = False) -> Card:
-    header, *rows = with_errors(table)
-    return Card(title, caption, table=pd.DataFrame(rows, columns=header), wide=wide)

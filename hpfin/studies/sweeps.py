@@ -209,7 +209,7 @@ def _is_penalised(model: object) -> bool:
 def _rules(trading: dict[str, Any], horizon: int, counts: Any) -> Rules:
     sized = sized_to(counts) if trading["top"] is None else {"short": False}
     chosen = {name: value for name, value in trading.items() if value is not None}
-    return Rules.of({"rebalance": horizon} | sized | chosen)
+    return Rules.of({"rebalance": horizon, "neutral": None} | sized | chosen)
 
 
 def _tried(

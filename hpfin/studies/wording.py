@@ -13,15 +13,19 @@ FORMATS = {
     **dict.fromkeys(("ic", "rank_ic"), "+.4f"),
     **dict.fromkeys(("ic_t", "rank_ic_t", "spread_t", "factor_alpha_t"), "+.2f"),
     **dict.fromkeys(("ic_p", "rank_ic_p", "spread_p"), ".3f"),
-    **dict.fromkeys(("sharpe", "information_ratio"), "+.2f"),
+    **dict.fromkeys(("sharpe", "gross_sharpe", "validation_sharpe", "information_ratio"), "+.2f"),
     **dict.fromkeys(("annual_return", "max_drawdown", "factor_alpha"), "+.1%"),
     **dict.fromkeys(("volatility", "explained_variance"), ".1%"),
     **dict.fromkeys(("n_train", "dates", "rank"), ",.0f"),
     **dict.fromkeys(("book", "universe"), "+.1%"),
-    **dict.fromkeys(("origins", "outcomes", "trades", "n_test"), ",.0f"),
+    **dict.fromkeys(
+        ("origins", "outcomes", "trades", "n_test", "n_validation", "rows", "count"), ",.0f"
+    ),
     **dict.fromkeys(("gross_bps", "net_bps"), "+.2f"),
     **dict.fromkeys(("gain", "r2"), "+.1%"),
-    "accuracy": ".1%",
+    **dict.fromkeys(("accuracy", "precision", "recall", "share_up"), ".1%"),
+    **dict.fromkeys(("f1", "auc", "log_loss", "validation_spearman", "validation_loss"), ".3f"),
+    "tone": "+.4f",
     "spread": "+.3%",
     "turnover": ".1f",
     "alpha": ".3g",
@@ -39,6 +43,7 @@ def number(value: Any, form: str) -> str:
 
 def heading(column: object) -> str:
     words = {"ic": "IC", "mse": "MSE", "sharpe": "Sharpe", "n": "rows", "r2": "R2"}
+    words |= {"f1": "F1", "auc": "AUC", "spearman": "Spearman"}
     return " ".join(words.get(word, word) for word in str(column).split("_"))
 
 

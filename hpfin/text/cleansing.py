@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -168,7 +169,9 @@ def _stop_words(given: object) -> tuple[str, ...]:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         given = ENGLISH_STOP_WORDS
-    words = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [None]
+    words: Any = (
+        list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [None]
+    )
     if not all(isinstance(word, str) for word in words):
         raise InputError('stop_words must be None, "english", or a list of words.')
     return tuple(sorted(set(words)))

@@ -21,6 +21,7 @@ from hpfin.text.documents import (
     cut,
     equal_runs,
     is_tokens,
+    numbered,
     strings_of,
 )
 from hpfin_kernels.dispatch import Array
@@ -63,10 +64,10 @@ class Corpus:
             size = min(batch.nbytes // tasks, _CORE_BYTES * device.grain, _MOST_BYTES)
             scan = partial(_scanned, device, device.put(cleansing.kinds), cleansing)
             parts = list(device.map(scan, cut(batch, max(size, _LEAST_BYTES))))
-        words, codes = _numbered(pa.chunked_array([part.spellings for part in parts], TEXT))
+        words, codes = numbered(pa.chunked_array([part.spellings for part in parts], TEXT))
         words = words if is_tokens(batch) else cleansing.words(words)
         if cleansing.stemmer or cleansing.stop_words:
-            words, new_codes = _numbered(pa.chunked_array([words], TEXT))
+            words, new_codes = numbered(pa.chunked_array([words], TEXT))
             words, codes = cleansing.terms(words), _through(codes, new_codes)
         if words.null_count:
             kept = words.is_valid().to_numpy(zero_copy_only=False)
@@ -113,20 +114,12 @@ def _scanned(device: Device, kinds: Array, cleansing: Cleansing, documents: Batc
 
 
 def _given_tokens(device: Device, documents: Batch) -> _Part:
-    spellings, tokens = _numbered(pa.chunked_array([documents.flatten()], TEXT))
+    spellings, tokens = numbered(pa.chunked_array([documents.flatten()], TEXT))
     # The spelling after the last stands for a null.
     tokens = np.where(tokens == SKIPPED, np.int32(len(spellings)), tokens)
     bounds = np.append(0, documents.value_lengths().fill_null(0).to_numpy().cumsum())
     spellings = pa.concat_arrays([spellings, pa.nulls(1, TEXT)])
     return _Part(device.put(tokens), device.put(bounds), spellings)
-
-
-def _numbered(strings: Batch) -> tuple[Strings, NDArray[np.int32]]:
-    """The distinct ones, and the number of each among them; ``SKIPPED`` for a null."""
-    chunks = strings.dictionary_encode().chunks
-    numbers = [own.indices.fill_null(SKIPPED).to_numpy() for own in chunks]
-    distinct = chunks[-1].dictionary if chunks else pa.array([], TEXT)
-    return distinct, np.concatenate([np.empty(0, np.int32), *numbers])
 
 
 def _ranked(words: Strings) -> tuple[Strings, NDArray[np.int32]]:

@@ -117,12 +117,11 @@ class TermCounter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         number, m, mn and mln become million, and bn billion. A word that ends in n't becomes not.
         Stop words stay, since "not" and "more" carry sentiment.
         """
-        return cls(**{"cleanse": True, "stemmer": "porter", "ngram_range": (1, 2)} | settings)
+        settings = {"cleanse": True, "stemmer": "porter", "ngram_range": (1, 2)} | settings
+        return cls(**settings)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
+        return takes_text(super().__sklearn_tags__())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_tally")
@@ -197,10 +196,31 @@ class TermCounter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         tf, df = table["count"] / table["count"].sum(), table["documents"] / self._tally.documents
         return table.assign(tf=tf, df=df, idf=self.idf_, tfidf=tf * self.idf_)
 
+    def terms(self, columns: NDArray[np.int64]) -> list[str]:
+        """The names of a few columns."""
+        check_is_fitted(self)
+        return list(self._tally.vocabulary.names(columns).to_pylist())
+
+    def keeping(self, columns: NDArray[np.int64]) -> Self:
+        """A fitted copy that counts only these columns, which must be in order."""
+        tally, cleansing = self.fitted_state()
+        return type(self)(**self.get_params()).adopt(tally.keeping(columns), cleansing)
+
+    def fitted_state(self) -> tuple[Tally, Cleansing]:
+        check_is_fitted(self)
+        return self._tally, self._cleansing
+
+    def adopt(self, tally: Tally, cleansing: Cleansing) -> Self:
+        """Take the ``fitted_state`` of another."""
+        self._tally, self._cleansing = tally, cleansing
+        for name in ("vocabulary_", "idf_"):
+            self.__dict__.pop(name, None)
+        return self
+
     def _checked(self) -> tuple[Cleansing, Pruning]:
         self._lengths(), self._result_type()
         settings = (self.cleanse, self.lowercase, self.numbers, self.stop_words, self.stemmer)
-        return Cleansing.of(*settings), Pruning.of(vars(self))
+        return Cleansing.of(*settings), Pruning.of(self.get_params())
 
     def _lengths(self) -> tuple[int, int]:
         least, most = (
@@ -244,14 +264,14 @@ class TermCounter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
                 f"The vocabulary is empty: none of the {tally.documents:,} documents has a term."
             )
         kept = pruning.columns(tally, matrix, y)
-        self._adopt(tally if len(kept) == len(tally.totals) else tally.keeping(kept), cleansing)
+        self.adopt(tally if len(kept) == len(tally.totals) else tally.keeping(kept), cleansing)
         return kept
-
-    def _adopt(self, tally: Tally, cleansing: Cleansing) -> None:
-        self._tally, self._cleansing = tally, cleansing
-        for name in ("vocabulary_", "idf_"):
-            vars(self).pop(name, None)
 
     def _weighted(self, counts: sparse.csr_array) -> sparse.csr_array:
         weighting = one_of("weighting", self.weighting, WEIGHTINGS)
         return weighted(counts, weighting, self.idf_ if weighting == "tfidf" else None)
+
+
+def takes_text(tags: Tags) -> Tags:
+    tags.input_tags.string, tags.input_tags.two_d_array = True, False
+    return tags

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hpfin.errors import InputError
+from hpfin_kernels.term_counts import SKIPPED
 from hpfin_kernels.words import MOST_BYTES
 
 Strings: TypeAlias = Any
@@ -48,6 +49,13 @@ def batches(documents: Any) -> Iterator[Batch]:
         held.append(column)
         size += column.nbytes
     yield _joined(held) if held else as_batch([])
+
+
+def one_batch(documents: Any) -> Batch:
+    parts = list(batches(documents))
+    if len({part.type for part in parts}) > 1:
+        raise InputError("The documents must be all texts, or all lists of tokens.")
+    return _joined(parts)
 
 
 def as_batch(documents: Any) -> Batch:
@@ -101,6 +109,14 @@ def bytes_of(part: Batch) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
 def strings_of(text: NDArray[np.uint8], offsets: NDArray[np.int64]) -> Strings:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
+
+
+def numbered(strings: Batch) -> tuple[Strings, NDArray[np.int32]]:
+    """The distinct ones, and the number of each among them; ``SKIPPED`` for a null."""
+    chunks = strings.dictionary_encode().chunks
+    numbers = [own.indices.fill_null(SKIPPED).to_numpy() for own in chunks]
+    distinct = chunks[-1].dictionary if chunks else pa.array([], TEXT)
+    return distinct, np.concatenate([np.empty(0, np.int32), *numbers])
 
 
 def _in_arrow(documents: Any) -> Any:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import xlogy
 
-from hpfin.arrays import check_order, is_sparse, numbers, sparse_on_host
+from hpfin.arrays import check_order, is_sparse, numbers, on_host, sparse_on_host
 from hpfin.errors import InputError
 
 WEIGHTINGS = ("count", "binary", "tf", "tfidf")
@@ -43,6 +43,13 @@ def mutual_information(X: Any, y: Any) -> NDArray[np.float64]:
     return np.asarray(np.maximum(cells.sum(axis=(0, 1)) / len(y), 0))
 
 
+def presence(matrix: sparse.csr_array, codes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Classes x columns: how many documents of each class have each term."""
+    width = matrix.shape[1]
+    cells = codes.repeat(np.diff(matrix.indptr)) * width + matrix.indices
+    return np.bincount(cells, minlength=(codes.max() + 1) * width).reshape(-1, width)
+
+
 def count_matrix(name: str, X: Any) -> sparse.csr_array:
     """Dense or sparse counts as CSR, with no zero and no cell twice. The caller's stay as given."""
     matrix = sparse.csr_array(sparse_on_host(name, X if is_sparse(X) else _sparse(name, X)))
@@ -57,7 +64,7 @@ def count_matrix(name: str, X: Any) -> sparse.csr_array:
 
 
 def _sparse(name: str, X: Any) -> sparse.csr_array:
-    return sparse.csr_array(numbers(name, X, 2))
+    return sparse.csr_array(on_host(numbers(name, X, 2)))
 
 
 def _tables(X: Any, y: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -66,11 +73,9 @@ def _tables(X: Any, y: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     matrix = count_matrix("X", X)
     if y is None or np.shape(y) != matrix.shape[:1]:
         raise InputError(f"y must have a label for each of the {matrix.shape[0]:,} documents.")
-    codes, classes = pd.factorize(pd.Series(y))
+    codes = pd.factorize(pd.Series(y))[0]
     if codes.min() < 0:
         raise InputError(f"y has no label for document {codes.argmin():,}, counting from 0.")
-    width, sizes = matrix.shape[1], np.bincount(codes)[:, None]
-    cells = codes.repeat(np.diff(matrix.indptr)) * width + matrix.indices
-    present = np.bincount(cells, minlength=len(classes) * width).reshape(-1, width)
+    present, sizes = presence(matrix, codes), np.bincount(codes)[:, None]
     observed = np.stack((present, sizes - present)).astype(np.float64)
     return observed, observed.sum(axis=1, keepdims=True) * (sizes / len(codes))

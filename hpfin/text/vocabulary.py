@@ -116,9 +116,9 @@ class Vocabulary:
         nodes[self.columns[counted]] = counted
         return rows.take(nodes, axis=0)
 
-    def names(self) -> Strings:
+    def names(self, columns: NDArray[np.int64] | slice = slice(None)) -> Strings:
         """By column, with a space between words."""
-        grams = self.grams()
+        grams = self.grams()[columns]
         offsets = np.append(0, (grams >= 0).sum(axis=1).cumsum())
         lists = pa.LargeListArray.from_arrays(offsets, self.words.take(grams[grams >= 0]))
         return pc.binary_join(lists, pa.scalar(" ", TEXT))

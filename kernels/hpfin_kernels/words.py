@@ -75,7 +75,7 @@ def _spell_cpu(text: Array, firsts: Array, offsets: Array, out: Array) -> None:
 
 
 @shared
-def _extended(key: Any, byte: int) -> Any:
+def _extended(key: Any, byte: Any) -> Any:
     return key * _BASE + unsigned(byte)
 
 

@@ -191,9 +191,7 @@ CONTAINERS = {
     "unicode": lambda texts: np.array([text or "" for text in texts]),
     "series": pd.Series,
     "categories": lambda texts: pd.Series(texts, dtype="category"),
-    "bytes": lambda texts: (
-        [text and text.encode() for text in texts if text != ""][:3] + [b"", texts[4].encode()]
-    ),
+    "bytes": lambda texts: [None if text is None else text.encode() for text in texts],
     "slice": lambda texts: pa.array(["other words", *texts, "more"])[1:-1],
     "chunks": lambda texts: pa.chunked_array([texts[:2], [], texts[2:]], pa.string()),
     "views": lambda texts: pa.array(texts, pa.string_view()),
