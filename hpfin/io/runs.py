@@ -146,9 +146,13 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     """With its index. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     table = table.reset_index()
     for name in table.select_dtypes(["object", "string"]):
-        text = table[name].astype("string")
-        table[name] = text.str.replace(r"^(\s*[=+\-@]|[\t\r'])", r"'\1", regex=True)
-    table.to_csv(path, index=False, encoding="utf-8")
+        table[name] = _inert(table[name].astype("string"))
+    header = _inert(pd.Series(map(str, table.columns))).tolist()
+    table.to_csv(path, header=header, index=False, encoding="utf-8")
+
+
+def _inert(text: "pd.Series[str]") -> "pd.Series[str]":
+    return text.str.replace(r"^(\s*[=+\-@]|[\t\r'])", r"'\1", regex=True)
 
 
 def write_matrix(path: Path, matrix: pd.DataFrame) -> None:

@@ -63,4 +63,7 @@ def of_news(found: NewsStudy) -> Part:
         **of_backtest(found.backtest).sections,
         "Folds": [table_card("By fold", found.folds.reset_index(), wide=True)],
     }
-    return Part("News", summary["verdict"], summary["notes"], sections, summary, describe_data)
+    scope = "{articles:,} articles, {first_date} to {last_date}".format_map(summary["data"]["news"])
+    return Part(
+        "News", summary["verdict"], summary["notes"], sections, summary, describe_data, scope
+    )

@@ -79,7 +79,7 @@ def decay(book: Book) -> pd.DataFrame:
 
 
 def daily_figures(tested: Backtest) -> dict[str, float]:
-    gross = (tested.returns + tested.costs).to_numpy(np.float64)
+    gross = np.asarray(tested.returns + tested.costs, np.float64)
     test = overlap_t_test(gross, 1)
     return {
         "gross_bps": 1e4 * test.mean,

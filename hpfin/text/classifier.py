@@ -24,7 +24,7 @@ from hpfin.text.metrics import Floats, judged
 from hpfin.text.splitting import PARTS, repeats, shares_of, split_rows
 from hpfin.text.stored import counter_from, counter_state, plain_settings
 
-COUNTING = {"weighting": "binary", "min_df": 2}
+COUNTING = {"weighting": "binary", "min_df": 2, "ngram_range": (1, 3)}
 """What the default counter sets beside the financial preset."""
 
 _COMMAND = "sentiment"
@@ -41,7 +41,8 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     counter
-        A ``TermCounter``. By default the financial preset, with binary weights and ``min_df=2``.
+        A ``TermCounter``. By default the financial preset, with binary weights, terms of up to
+        three words, and ``min_df=2``.
     alpha, l1_ratio
         As in ``LogisticElasticNet``: one penalty, a list to choose from, or ``"auto"``.
     adaptive
@@ -230,7 +231,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             alphas = [real_number("alpha", own, 1e-12) for own in listed("alpha", self.alpha)]
         path = self._path(samples["train"], alphas)
         curve = penalty_curve(path, {name: samples[name] for name in PARTS[:2]})
-        alpha = float(curve.index[curve["validation_loss"].to_numpy().argmin()])
+        alpha = list(path)[curve["validation_loss"].to_numpy().argmin()]
         return path[alpha], alpha, curve
 
     def _choose_thresholds(

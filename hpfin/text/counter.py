@@ -117,8 +117,8 @@ class TermCounter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         number, m, mn and mln become million, and bn billion. A word that ends in n't becomes not.
         Stop words stay, since "not" and "more" carry sentiment.
         """
-        settings = {"cleanse": True, "stemmer": "porter", "ngram_range": (1, 2)} | settings
-        return cls(**settings)
+        preset: dict[str, Any] = {"cleanse": True, "stemmer": "porter", "ngram_range": (1, 2)}
+        return cls(**preset | settings)
 
     def __sklearn_tags__(self) -> Tags:
         return takes_text(super().__sklearn_tags__())

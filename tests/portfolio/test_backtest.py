@@ -191,3 +191,23 @@ def test_bad_settings(settings, message):
     frame = panels.complete()
     with pytest.raises(hpfin.InputError, match=message):
         hpfin.backtest(panels.keyed(frame), frame, **settings)
+
+
+@pytest.mark.parametrize("short", [False, True])
+def test_with_a_neutral_score_legs_keep_to_their_side_and_no_news_is_no_position(short):
+    frame = panels.complete(4)
+    dates, names = frame["date"].unique(), frame["symbol"].unique()
+    days = {0: [3, 2, 1, -1], 1: [1, 0, np.nan, 0], 4: [np.nan, -2, -1, 5], 9: [0, -1, 0, 0]}
+    scores = (
+        pd.DataFrame(days.values(), dates[list(days)], names)
+        .stack()
+        .rename_axis(["date", "symbol"])
+    )
+    book = hpfin.backtest(scores, frame, top=2, short=short, rebalance=1, neutral=0, cost_bps=0)
+    expected = np.zeros((11, 4))
+    expected[[0, 1, 4]] = [
+        [0.5, 0.5, 0, -1 * short],
+        [1 - short, 0, 0, 0],
+        [0, -0.5 * short, -0.5 * short, 1],
+    ]
+    assert_allclose(book.weights, expected, atol=1e-12)
