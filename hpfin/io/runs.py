@@ -147,7 +147,7 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     table = table.reset_index()
     for name in table.select_dtypes(["object", "string"]):
         table[name] = _inert(table[name].astype("string"))
-    header = _inert(pd.Series(map(str, table.columns))).tolist()
+    header = _inert(pd.Series(table.columns.astype(str))).tolist()
     table.to_csv(path, header=header, index=False, encoding="utf-8")
 
 

@@ -30,6 +30,8 @@ ARTICLE_NAMES = Names(
 
 _KINDS: dict[str, Kind] = {"text": "prose", "headline": "prose", "time": "moment", "date": "date"}
 _LONGEST_LABEL = 40
+_QUOTED_CELL = re.compile(r'(^|[,;\t|])"[^"]*(""[^"]*)*("([,;\t|]|\s*$)|$)')
+_BARE_SEPARATOR = re.compile(r"\t|[,;|][^\s\d]|[^\s\d][,;|]\S|^\d+[,;|]")
 _AT_LABEL = re.compile(rf"\S.*@\s*[^@,;|\t\"]{{1,{_LONGEST_LABEL}}}")
 
 
@@ -79,6 +81,18 @@ def is_at_separated(lines: Sequence[str]) -> bool:
     matched = [line for line in lines if _AT_LABEL.fullmatch(line.strip())]
     endings = {line.rpartition("@")[2].strip().lower() for line in matched}
     return len(matched) > 0.7 * len(lines) and len(endings) <= max(3, len(matched) // 3)
+
+
+def is_table(head: Head, lines: Sequence[str], named_so: bool) -> bool:
+    """Whether texts without labels lie in columns, rather than one on each line."""
+    rows = [row for number, row in enumerate(head) if any(row) and not _is_title(head, number)]
+    if any(len(row) > 1 and SENTENCE_NAMES.find(row).keys() - {"label"} for row in rows[:1]):
+        return True
+    if named_so and any(_QUOTED_CELL.search(line) for line in lines):
+        return True
+    # Prose has a space after its commas.
+    joined = all(_BARE_SEPARATOR.search(line) for line in lines[len(lines) - len(rows) :])
+    return joined and len(set(map(len, rows))) == 1 and len(rows[0]) > 1
 
 
 def _named(names: Names, row: Sequence[str], chosen: Chosen) -> dict[str, int]:

@@ -19,7 +19,7 @@ from hpfin.io.reader import open_sheets, read_part
 from hpfin.io.sheets import Sheet
 from hpfin.io.sources import File, expand
 from hpfin.text.documents import TEXT, Batch
-from hpfin.text.layouts import SENTENCE_NAMES, is_at_separated, sentence_layout
+from hpfin.text.layouts import SENTENCE_NAMES, is_at_separated, is_table, sentence_layout
 
 _LINES_LOOKED_AT = 60
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
@@ -69,16 +69,11 @@ def _read(
         top = list(islice(filter(str.strip, sheet.lines()), _LINES_LOOKED_AT))
         if options.separator == "@" or (options.separator is None and is_at_separated(top)):
             return [_columns(*_at_separated(sheet.lines()), labelled)]
-        first = next((row for row in sheet.head if any(row)), [])
-        named = bool(SENTENCE_NAMES.find(first).keys() - {"label"})
-        tabular = options.separator or (sheet.separator == "\t" and len(first) > 1)
-        quoted = table_like and (named or any(line.count('"') > 1 for line in top))
         # Commas in plain lines are prose, and to take them for separators would cut texts short.
-        if not (labelled or tabular or quoted or (named and len(first) > 1)):
-            lines = pa.array(
-                map(str.strip, islice(filter(str.strip, sheet.lines()), named, None)), TEXT
-            )
-            return [pa.table({"text": lines})]
+        if not (labelled or options.separator or is_table(sheet.head, top, table_like)):
+            lines = list(filter(None, map(str.strip, sheet.lines())))
+            has_header = bool(lines and SENTENCE_NAMES.role(lines[0]))
+            return [pa.table({"text": pa.array(lines[has_header:], TEXT)})]
     part = read_part(partial(sentence_layout, chosen, labelled), sheet)
     if part is None:
         return []

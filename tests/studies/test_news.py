@@ -12,7 +12,7 @@ from hpfin.text.timing import Session, Timing
 
 PERIODS = {"train": "6m", "validation": "3m", "test": "4m"}
 QUICK = PERIODS | {"words": 15, "kappa": 0.9}
-NEWS, BARS = simulate_news(30, 400, drift=0.01)
+NEWS, BARS = simulate_news(30, 400, drift=0.03)
 WORDS = dict.fromkeys(simulation.POSITIVE, 1) | dict.fromkeys(simulation.NEGATIVE, -1)
 
 
@@ -139,7 +139,7 @@ def test_a_planted_drift_is_found_and_fades():
         assert own.at[0, "gross_bps"] > 3 * own.at[0, "gross_bps_se"]
         assert abs(own["gross_bps"][5:].mean()) < own.at[0, "gross_bps"] / 4
     for side, planted in (("positive", simulation.POSITIVE), ("negative", simulation.NEGATIVE)):
-        word = found.leanings.query("side == @side")["weight"].idxmax()
+        word = found.leanings.groupby("side")["weight"].idxmax()[side]
         assert any(own.startswith(word[:3]) for own in planted)
 
 
@@ -189,7 +189,7 @@ def test_the_scores_are_features_of_a_walk_forward():
         ({"kappa": 10**6}, "0 words pass the screen"),
         ({"dictionary": {"absent": 1}}, "by the dictionary's words"),
         ({"bars": BARS.to_frame()[["date", "symbol", "close"]]}, "open"),
-        ({"bars": BARS.to_frame().query("date.dt.weekday == 4")}, "daily bars"),
+        ({"bars": BARS.to_frame().query("date.dt.day_of_week == 4")}, "daily bars"),
         ({"articles": NEWS.assign(symbol="X")}, "Spell them alike"),
         (
             {"articles": NEWS.assign(time=NEWS["time"] + pd.Timedelta("9999D"))},

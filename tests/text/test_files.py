@@ -45,7 +45,7 @@ def written(tmp_path, name, content):
 def test_sentences_as_people_save_them(tmp_path, name):
     path = written(tmp_path, name, SENTENCES[name])
     assert read_sentences(path).to_dict("list") == ROWS.to_dict("list")
-    if name not in ("twice.csv",):
+    if name != "twice.csv":
         assert read_sentences(path, labelled=False).to_dict("list") == ROWS[["text"]].to_dict(
             "list"
         )
@@ -57,6 +57,11 @@ def test_plain_lines_keep_their_commas(tmp_path, name):
     for header in ("", "Text\n"):
         path = written(tmp_path, name, header + "\n\n".join(lines))
         assert read_sentences(path, labelled=False)["text"].tolist() == lines
+
+
+def test_labels_beside_texts_to_score_are_not_read_as_text(tmp_path):
+    path = written(tmp_path, "bare.txt", "positive,Profit rose\nnegative,Sales fell\n")
+    assert read_sentences(path, labelled=False)["text"].tolist() == ["Profit rose", "Sales fell"]
 
 
 def test_long_texts_over_many_lines(tmp_path):
@@ -138,7 +143,7 @@ def test_stories_repeats_and_several_firms():
 
 
 def test_dictionaries(tmp_path):
-    master = "Word,Word Count,Negative,Positive\nNULL,5,2009,0\nTRUE,1,0,2011\nGONE,1,-2020,0\nTHE,9,0,0\n"
+    master = "Word,N,Negative,Positive\nNULL,5,2009,0\nTRUE,1,0,2011\nGONE,1,-2020,0\nA,9,0,0\n"
     sources = [written(tmp_path, "a.csv", master), {"Null": -1, "true": 1}]
     sources.append(
         written(tmp_path, "b.csv", "word;sentiment\nnull;Negative\ntrue;positive\ngone;neutral\n")
