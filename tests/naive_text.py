@@ -17,9 +17,10 @@ def financial_words(text, numbers="drop", stemmer="porter"):
     words = []
     for found in re.finditer(rf"\d+(?:[.,]\d+)*|[%$?€]|{LETTERS}(?:'{LETTERS})*", text):
         word = found[0].lower()
+        follows_number = text[: found.start()].rstrip(" \t\n")[-1:].isdigit()
         if word[0].isdigit():
             words += ["<number>"] * (numbers == "tag")
-        elif word in UNITS and re.search(r"[0-9]$", text[: found.start()].rstrip(" \t\n")):
+        elif word in UNITS and follows_number and not text.startswith("&", found.end()):
             words.append(UNITS[word])
         elif word in ("usd", "eur", "sek"):
             words.append("currencysign")

@@ -40,6 +40,7 @@ _TRADING = {"top": BACKTEST["top"] | {"default": 50, "help": "Names on each side
 _ARTICLES: dict[str, dict[str, Any]] = {
     "single_firm": {"type": bool, "help": "Leave out texts with several symbols.  [default: True]"},
     "article_columns": {"metavar": "ROLE=NAME,...", "help": "As --columns, for ARTICLES."},
+    "article_timezone": {"help": "The zone of ARTICLES' times, if they have none."},
     "article_date_format": {"help": "As --date-format, for ARTICLES."},
     "article_separator": {"help": "As --separator, for ARTICLES."},
     "article_encoding": {"help": "As --encoding, for ARTICLES."},

@@ -59,13 +59,16 @@ def train(sources: tuple[str, ...], out: Path | None, **options: Any) -> None:
     from hpfin.io import runs
     from hpfin.io.model_files import FILE_NAME
     from hpfin.text import classifier
+    from hpfin.text.sentences import plain_label
 
     reading = take_given(options, TEXT_READING)
     if reading and not sources:
         raise click.UsageError(f"--{min(reading)} needs a FILE to read.")
     counter = hpfin.text.TermCounter.financial(**classifier.COUNTING | counter_settings(options))
     options["alpha"] = "auto" if options["alpha"] in (None, ["auto"]) else options["alpha"]
-    options["classes"] = options["classes"] and options["classes"].lower()
+    options["classes"] = options["classes"] and list(
+        map(plain_label, options["classes"].split(","))
+    )
     out = out or runs.default_folder("sentiment")
     with runs.run_folder(out) as folder, show_progress() as progress:
         progress("reading", 0, 1)
@@ -90,8 +93,7 @@ def train(sources: tuple[str, ...], out: Path | None, **options: Any) -> None:
         record = _record(sources, reading)
         runs.write_summary(folder, "sentiment train", found.summary | record)
 
-    for line in input_notes(record["inputs"]):
-        say(line)
+    _say_source(table, input_notes(record["inputs"]))
     say_assessment(found)
     say_written(out)
 
@@ -119,17 +121,25 @@ def score(
     out = out or runs.default_folder("sentiment")
     with runs.run_folder(out) as folder, show_progress() as progress:
         progress("reading", 0, 1)
-        texts = hpfin.text.read_sentences(list(sources), labelled=False, **reading)["text"]
+        rows = hpfin.text.read_sentences(
+            list(sources), labelled=False, labels=model.classes_, **reading
+        )
         progress("scoring", 0, 1)
-        table = model.predict_frame(texts)
+        table = model.predict_frame(rows["text"])
         progress("writing", 0, 1)
-        runs.write_csv(folder / "scores.csv", table.assign(text=texts).rename_axis("row"))
+        runs.write_csv(folder / "scores.csv", table.join(rows).rename_axis("row"))
         counts = table["predicted"].value_counts().reindex(model.classes_, fill_value=0)
         summary = {"documents": len(table), "predicted": counts.rename(index=str).to_dict()}
         runs.write_summary(folder, "sentiment score", summary | _record(sources, reading))
 
+    _say_source(rows, [])
     say_frame(counts.rename_axis("predicted").reset_index(name="rows"))
     say_written(out)
+
+
+def _say_source(rows: Any, notes: list[str]) -> None:
+    for line in (*notes, *(f"Took {own}." for own in rows.attrs.get("columns", ()))):
+        say(line)
 
 
 def _record(sources: tuple[str, ...], reading: dict[str, Any]) -> dict[str, Any]:

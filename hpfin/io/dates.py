@@ -29,7 +29,7 @@ _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _SECONDS = r"(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?"
 _CLOCK = rf"(?P<hour>\d\d?):(?P<minute>\d\d){_SECONDS} ?(?P<half>[ap]m)?"
 _BARE_CLOCK = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?(?P<part>\d{3})?(?P<half>)"
-_ZONE = r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
+_ZONE = r" ?(?P<utc>z|utc|gmt|est|edt)?(?:(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
 _TIME = rf"(?:,?[ td]+{_CLOCK}{_ZONE})?$"
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
@@ -40,6 +40,7 @@ _SPELLINGS = (
     rf"^(?P<year>\d{{4}})(?P<month>\d\d)(?P<day>\d\d)[ t]{_BARE_CLOCK}{_ZONE}$",
     rf"{_WEEKDAY}{_DAY}[-/. ]*(?P<month>{_MONTH})[-/., ]*{_YEAR}{_TIME}",
     rf"{_WEEKDAY}(?P<month>{_MONTH})[-/. ]*{_DAY}[-/., ]+{_YEAR}{_TIME}",
+    rf"{_WEEKDAY}(?P<month>{_MONTH}) +{_DAY} {_CLOCK}{_ZONE} (?P<year>\d{{4}})$",
 )
 _EITHER_ORDER = rf"{_WEEKDAY}(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}{_TIME}"
 _DIGITS_ONLY = rf"^(?P<year>\d{{4}})(?P<month>\d\d)(?:(?P<day>\d\d)(?:{_BARE_CLOCK})?)?$"
@@ -57,6 +58,8 @@ class Stamps:
     utc: Integers | None = None
     """Known only where the source has a zone or an offset."""
     zone: tzinfo | None = None
+    some_utc: Integers | None = None
+    """In place of ``utc``, where only some have a zone: theirs."""
 
     @classmethod
     def of(cls, index: pd.DatetimeIndex) -> "Stamps":
@@ -65,6 +68,10 @@ class Stamps:
         if index.tz is None:
             return cls(wall)
         return cls(wall, index.tz_convert(None).to_numpy().view(np.int64), index.tz)
+
+    def take(self, rows: NDArray[np.integer[Any]]) -> "Stamps":
+        utc, some = (None if own is None else own[rows] for own in (self.utc, self.some_utc))
+        return Stamps(self.wall[rows], utc, self.zone, some)
 
     def in_zone(self, zone: tzinfo) -> "Stamps":
         """The same moments on another clock. Those without a zone are taken to be local already.
@@ -168,6 +175,7 @@ def _extract(text: pa.Array, pattern: str) -> tuple[Integers, dict[str, Integers
     groups["part"] = pc.utf8_rpad(groups.get("part", absent), 9, "0")
     clock = ((hour * 60 + minute) * 60 + second) * SECOND + number("part")
     offset = (number("zh") * 60 + number("zm")) * 60 * SECOND * (1 - 2 * equals("sign", "-"))
+    offset -= (5 * equals("utc", "est") + 4 * equals("utc", "edt")) * 3600 * SECOND
     return found, {
         "year": number("year"),
         "month": number("month") + np.asarray(named.fill_null(-1)) + 1,
@@ -192,8 +200,10 @@ def _assemble(parts: dict[str, Integers]) -> Integers:
 def _with_offsets(wall: Integers, offset: Integers) -> Stamps:
     dated = wall != NO_DATE
     offsets = np.unique(offset[dated])
-    if not len(offsets) or offsets[0] == NO_DATE:
+    if not len(offsets) or offsets[-1] == NO_DATE:
         return Stamps(wall)
+    if offsets[0] == NO_DATE:
+        return Stamps(wall, some_utc=np.where(dated & (offset != NO_DATE), wall - offset, NO_DATE))
     zone = timezone(timedelta(seconds=int(offsets[0]) // SECOND if len(offsets) == 1 else 0))
     return Stamps(wall, np.where(dated, wall - offset, NO_DATE), zone)
 
@@ -243,15 +253,18 @@ def _epoch_ticks(counts: Integers, typical: int) -> Integers:
 
 
 def _by_format(text: pa.Array, date_format: str) -> Stamps:
-    def parse(spelling: str, **options: Any) -> Integers:
+    def parse(cells: pa.Array, spelling: str, **options: Any) -> Integers:
         # Arrow's strptime would roll 31 February over into March.
-        parsed = pd.to_datetime(text.to_pandas(), format=spelling, errors="coerce", **options)
+        parsed = pd.to_datetime(cells.to_pandas(), format=spelling, errors="coerce", **options)
         return parse_dates(pa.array(parsed), None).wall
 
     try:
         if "%z" not in date_format:
-            return Stamps(parse(date_format))
-        utc, wall = parse(date_format, utc=True), parse(date_format.partition("%z")[0], exact=False)
+            return Stamps(parse(text, date_format))
+        utc, (before, _, after) = parse(text, date_format, utc=True), date_format.partition("%z")
+        if after:
+            text = pc.replace_substring_regex(text, r"^(.*)(?:[-+]\d\d:?\d\d|Z)", r"\1")
+        wall = parse(text, before + after, exact=False)
     except ValueError as error:
         raise InputError(
             f"date_format={date_format!r} is not a strptime format: {error}."

@@ -9,9 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import copy
 from itertools import islice
+from statistics import multimode
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
@@ -32,9 +35,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 _NEWLINE = np.frombuffer(b"\n", np.uint8)
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _SEPARATORS: dict[frozenset[str], str] = {}
-
-# An article can be longer than the default allows.
-csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+_IN_QUOTES = r'^"((?:[^"]|"")*)"$'
 
 
 class TextSheet(Sheet):
@@ -50,6 +51,8 @@ class TextSheet(Sheet):
     ) -> None:
         self.origin, self._load, self._decimal = origin, load, options.decimal
         self._data: pa.Buffer | None = data
+        if options.prose:  # an article can be longer than the default allows
+            csv.field_size_limit(max(csv.field_size_limit(), min(data.size, 2**31 - 1)))
         self._encoding = options.encoding or _detect_encoding(data)
         lines = list(islice(self._lines(self._data), _HEAD_LINES))
         self._lines_above = lines
@@ -112,6 +115,12 @@ class TextSheet(Sheet):
         return f"{self.origin.name}, line {line}" if line else super().locate(layout, row)
 
     def _columns(self, data: pa.Buffer, layout: Layout) -> list[pa.ChunkedArray]:
+        if layout.has_prose and self.separator == "\t":
+            # Where each line is a whole row, a quote that seems to run on is part of its text.
+            with suppress(pa.ArrowInvalid):
+                return list(
+                    map(_unquoted, self._parse(data, layout, pa.string(), None, quote=False))
+                )
         columns = self._parse_quickly(data, layout) or self._parse_fully(data, layout)
         typed = [own.position for own in layout.columns if own.kind not in ("text", "prose")]
         if self._width - 1 not in typed:
@@ -122,7 +131,8 @@ class TextSheet(Sheet):
         """Rows may differ from the header by a trailing separator, and by nothing else."""
         rows = self.head[layout.first_row :]
         if not layout.has_header or not rows:
-            return len(rows[0]) if rows else 0
+            widths = [len(row) for row in rows if row] if layout.has_prose else map(len, rows[:1])
+            return max(multimode(widths), default=0)
         header = self.head[layout.first_row - 1]
         row = header if layout.has_prose else next(filter(is_data, rows), header)
         shorter, longer = sorted((header, row), key=len)
@@ -159,6 +169,8 @@ class TextSheet(Sheet):
         layout: Layout,
         numbers: pa.DataType,
         judge: Callable[[pyarrow.csv.InvalidRow], str] | None,
+        *,
+        quote: Literal['"', False] = '"',
     ) -> list[pa.ChunkedArray]:
         kinds = {"number": numbers, "moment": pa.string(), "prose": pa.large_string()}
         types = {str(column.position): kinds.get(column.kind, _TEXT) for column in layout.columns}
@@ -173,6 +185,7 @@ class TextSheet(Sheet):
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
+                quote_char=quote,
                 newlines_in_values=bool(judge) or layout.has_prose,
                 invalid_row_handler=judge,
             ),
@@ -233,6 +246,13 @@ class TextSheet(Sheet):
 
     def _rows(self, lines: list[str]) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+
+
+def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(cells.type):  # such text loses its quotes as it is parsed
+        return cells
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+    return pc.if_else(pc.match_substring_regex(cells, _IN_QUOTES), inner, cells)
 
 
 def _count(text: NDArray[np.uint8], character: str) -> int:

@@ -17,6 +17,8 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     timezone: str | None = None
+    prose: bool = False
+    """Whether the table is of texts, and so may have no date or number to be known by."""
 
     def __post_init__(self) -> None:
         if self.decimal is not None:

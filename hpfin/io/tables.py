@@ -120,9 +120,12 @@ class Table:
         if self._options.date_format is None and (found := quick_stamps(self._whole(column))):
             return found
         codes, values = self.dates(column)
-        return Stamps(
-            values.wall[codes], None if values.utc is None else values.utc[codes], values.zone
-        )
+        return values.take(codes)
+
+    def has_clocks(self, column: Column) -> bool:
+        """Whether the column has times of day alone."""
+        with self._naming(column):
+            return holds_clocks(self._whole(column))
 
     def times_of_day(self, column: Column, unit: str | None) -> NDArray[np.int64] | None:
         """In nanoseconds; or None if the column has dates too. Notes get ``NO_DATE``."""
@@ -194,7 +197,7 @@ class Table:
                 if (np.abs(whole.wall[codes[rows]] // DAY - days[rows] // DAY) <= 1).all():
                     return Dates(codes, whole)
             complaint = (
-                "is not a time of day. If the bars are daily, leave it out with columns='time='."
+                "is not a time of day. If the rows are daily, leave it out with columns='time='."
             )
             raise self.bad_cell(column, rows[0], complaint)
         if not (clocks > 0).any():

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -33,10 +33,14 @@ def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
         }
     except CalamineError as error:
         raise OSError(error) from error
+    is_row: Callable[[list[str]], bool] = is_data
+    if options.prose:  # a sheet of notes has one column, where the others have more
+        wide = any(sum(map(bool, row)) > 1 for rows in sheets.values() for row in rows)
+        is_row = partial(_has_cells, 1 + wide)
     sheets = {
         title: rows
         for title, rows in sheets.items()
-        if sum(map(is_data, rows[:_ROWS_SEARCHED])) > (len(sheets) > 1)
+        if sum(map(is_row, rows[:_ROWS_SEARCHED])) > (len(sheets) > 1)
     }
     for title, rows in sheets.items():
         text = io.StringIO()
@@ -46,6 +50,10 @@ def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
             f"{name}, sheet {title!r}", path / title if path and len(sheets) > 1 else path
         )
         yield TextSheet(origin, load(), load, replace(options, encoding="utf8", separator=","))
+
+
+def _has_cells(least: int, row: list[str]) -> bool:
+    return sum(map(bool, row)) >= least
 
 
 def _rows(sheet: "CalamineSheet", merges: bool) -> list[list[str]]:

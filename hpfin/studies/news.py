@@ -37,8 +37,8 @@ from hpfin.text.topics import (
     Floats,
     Positions,
     Screen,
-    percentile_ranks,
     rank_correlation,
+    ranks_of,
 )
 from hpfin.walkforward.run import Progress, reporter
 from hpfin_kernels.dispatch import watch_compiler
@@ -312,7 +312,7 @@ class _Roll:
         if criterion == "sharpe":  # positions must be closed before the test's first open
             closed = (timing.entries[rows] >= 0) & (timing.entries[rows] + 1 < period.test)
             return lambda scores: self._desk.sharpe(rows[closed], scores[closed])
-        ranks = percentile_ranks(timing.returns[rows])
+        ranks = ranks_of(timing.returns[rows])
         if criterion == "loss":
             return lambda scores: -float(np.abs(scores - ranks).mean())
         return partial(rank_correlation, ranks=ranks)

@@ -1,9 +1,12 @@
 """``read_articles``: news, each piece with one symbol and the time at which it could be read."""
 
+import datetime
 import re
 from dataclasses import dataclass
+from datetime import timedelta, tzinfo
 from functools import partial
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -16,7 +19,13 @@ from hpfin.io.choices import chosen_columns
 from hpfin.io.dates import DAY, NO_DATE, Integers, spell
 from hpfin.text.documents import TEXT, Batch, numbered
 from hpfin.text.layouts import ARTICLE_NAMES, article_layout
-from hpfin.text.sentences import whole_text
+from hpfin.text.sentences import describe_columns, plain_label, whole_text
+
+NEW_YORK = ZoneInfo("America/New_York")
+
+_NO_STORY = ("", "0", "-", "none")
+_FROM_UTC = re.compile(r"(?:utc|gmt) ?(?:([-+\u2212]) ?(\d\d?):?(\d\d)?)?", re.IGNORECASE)
+_OTHER_ZONE = re.compile(r"[(\[_ ]([ECMP][SD]?T|[BIJK]ST|CES?T|AE[SD]T|HKT|SGT)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +59,7 @@ def read_articles(
     *,
     single_firm: bool = True,
     columns: Any = None,
+    timezone: str | None = None,
     date_format: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
@@ -58,15 +68,18 @@ def read_articles(
 
     The parts of one ``story_id`` are joined, and take the time of the last. A text that is repeated
     for a symbol on one date counts once, when it first came. With ``single_firm``, a text that
-    came for several symbols at one time is left out.
+    came for several symbols at one time is left out, as is a story on several. ``timezone`` is that
+    of the times that have none; a header may give it too, as in "Time (UTC)".
     """
     chosen = chosen_columns(columns, (*ARTICLE_NAMES.roles, "symbol"), "text")
-    options = ReadOptions(date_format, None, separator, encoding)
+    options = ReadOptions(date_format, None, separator, encoding, prose=True)
+    zone = ReadOptions(timezone=timezone).zone()
     tables, _ = read_tables(source, partial(article_layout, chosen), options)
     texts = pa.chunked_array([own for table in tables for own in whole_text(table).chunks], TEXT)
-    keys = pd.concat(map(_keys, tables), ignore_index=True)
+    keys = pd.concat((_keys(table, zone) for table in tables), ignore_index=True)
     keys = keys.astype({"symbol": "category", "story": "category"})
     keys["moment"] = keys["utc"].where(keys["utc"] != NO_DATE, keys["wall"])
+    keys["moment"] += (keys["wall"] % DAY == 0) * (DAY - 1)  # a date alone may mean its very end
     read, dropped = len(keys), {}
 
     def drop(why: str, rows: Any) -> None:
@@ -77,11 +90,14 @@ def read_articles(
     drop("no text", pc.equal(texts, "").to_numpy())
     drop("no time or symbol", (keys["wall"] == NO_DATE) | (keys["symbol"] == ""))
     keys = keys.sort_values("moment", kind="stable")
+    if flag("single_firm", single_firm):
+        firms = keys.groupby("story", observed=True)["symbol"].transform("nunique")
+        drop("in a story on several symbols", (firms > 1) & (keys["story"] != ""))
     texts, earlier_parts = _join_stories(keys, texts)
     drop("joined to a later part of their story", earlier_parts)
     keys = keys.assign(text=numbered(texts)[1][keys.index], day=keys["wall"] // DAY)
     repeated = keys.duplicated(["text", "symbol", "day"])
-    if flag("single_firm", single_firm):
+    if single_firm:
         firsts = keys.drop_duplicates(["text", "symbol", "moment"])
         shared = firsts.duplicated(["text", "moment"], keep=False).reindex(
             keys.index, fill_value=False
@@ -100,6 +116,7 @@ def read_articles(
     check = {
         "rows_read": read,
         "rows_dropped": dropped,
+        "columns": list(dict.fromkeys(map(describe_columns, tables))),
         "articles": len(keys),
         "symbols": len(symbols.categories),
         "first_date": spell(pd.Timestamp(wall.min()).normalize()),
@@ -114,41 +131,54 @@ def describe_articles(check: dict[str, Any]) -> list[str]:
     lines = [line.format_map(check) for line in lines]
     if dropped := ", ".join(f"{count:,} ({why})" for why, count in check["rows_dropped"].items()):
         lines.append(f"Read {check['rows_read']:,} rows; dropped {dropped}.")
-    return lines
+    return [*lines, *(f"Took {own}." for own in check["columns"])]
 
 
-def _keys(table: Table) -> pd.DataFrame:
+def _keys(table: Table, zone: tzinfo | None) -> pd.DataFrame:
     stamps = _stamps(table)
-    keys: dict[str, Any] = {
-        "wall": stamps.wall,
-        "utc": NO_DATE if stamps.utc is None else stamps.utc,
-    }
-    for role in ("symbol", "story"):
-        keys[role] = ""
-        if column := table.column(role):
-            codes, values = table.texts(column)
-            # A cashtag is its ticker.
-            places, names = pd.Index(values).str.removeprefix("$").factorize()
-            keys[role] = pd.Categorical.from_codes(places[codes], names)  # type: ignore[arg-type]
+    utc = next((own for own in (stamps.utc, stamps.some_utc) if own is not None), NO_DATE)
+    if stamps.utc is None and (zone := zone or _zone_in_header(table)):
+        written = pd.DatetimeIndex(stamps.wall.view("datetime64[ns]"))
+        # An hour that the clocks repeat is taken to be the later.
+        local = written.tz_localize(zone, np.zeros(len(written), np.bool_), "shift_forward")
+        utc = np.where(utc == NO_DATE, Stamps.of(local).utc, utc)  # type: ignore[arg-type]
+    keys: dict[str, Any] = {"wall": stamps.wall, "utc": utc, "story": ""}
+    for column in filter(None, map(table.column, ("symbol", "story"))):
+        codes, values = table.texts(column)
+        if column.role == "symbol":  # a cashtag is its ticker
+            values = [value.removeprefix("$") for value in values]
+        else:
+            values = ["" if plain_label(value) in _NO_STORY else value for value in values]
+        places, names = pd.Index(values).factorize()
+        keys[column.role] = pd.Categorical.from_codes(places[codes], names)  # type: ignore[arg-type]
     return pd.DataFrame(keys)
 
 
 def _stamps(table: Table) -> Stamps:
     time, date = table.column("time"), table.column("date")
-    clocks = table.times_of_day(time, None) if time else None
-    if time and clocks is None:
-        stamps = table.stamps(time)
-    elif date is None:
-        raise InputError(f"{table.name}: its times have no dates. Add a column of dates.")
-    else:
-        stamps = table.stamps(date)
-        if clocks is not None and stamps.utc is None:
-            timed = (stamps.wall != NO_DATE) & (clocks != NO_DATE)
-            stamps = Stamps(np.where(timed, stamps.wall // DAY * DAY + clocks, stamps.wall))
-    labels = " ".join(own.label for own in (time, date) if own)
-    if stamps.utc is None and re.search("utc|gmt", labels, re.IGNORECASE):
-        return Stamps(stamps.wall, stamps.wall)
-    return stamps
+    if date and time and table.has_clocks(time):
+        codes, values = table.dates(date, time)
+        return values.take(codes)
+    column = time or date
+    assert column is not None
+    return table.stamps(column)
+
+
+def _zone_in_header(table: Table) -> tzinfo | None:
+    labels = " ".join(own.label for own in table.columns if own.role in ("time", "date"))
+    if found := _FROM_UTC.search(labels):
+        sign, hours, minutes = found.groups("0")
+        offset = timedelta(hours=min(int(hours), 23), minutes=int(minutes) % 60)
+        return datetime.timezone(offset if sign == "+" else -offset)
+    named = _OTHER_ZONE.search(labels)
+    if named and named[1].upper() in ("ET", "EST", "EDT"):
+        return NEW_YORK
+    if named or table.column("zone"):
+        raise InputError(
+            f"{table.name}: its header speaks of a time zone. Name it in full, as in "
+            "timezone='America/Chicago'."
+        )
+    return None
 
 
 def _join_stories(keys: pd.DataFrame, texts: Batch) -> tuple[Batch, Any]:

@@ -99,7 +99,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, documents: Any, y: Any, groups: Any = None) -> Self:
         """Rows without a label are left out. Each of ``groups`` goes whole to one part.
 
-        By default a group is the texts that differ only in case, spacing and punctuation.
+        By default a group is the texts that differ only in case, numbers, markup and punctuation.
         """
         shares, seed = shares_of(self.split), whole_number("seed", self.seed, 0)
         refit = flag("refit", self.refit)

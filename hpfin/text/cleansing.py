@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,10 @@ _CURRENCIES = (*_CODES, *map(str.lower, _CODES), *map(str.title, _CODES), "RUB",
 # What is never closed runs to the end, as in a browser; so no text is searched twice.
 _TAGS = (
     r"(?is)<script[\s>].*?(?:</script\s*>|$)|<style[\s>].*?(?:</style\s*>|$)|<!--.*?(?:-->|$)"
-    r"|</?[a-z!?][^<>]*>"
+    r"|</?[a-z][\w:.-]*(?:\s[^<>]*=[^<>]*)?\s*/?>|<[!?][^<>]*>"
 )
-_ENTITIES = "&#?[a-zA-Z0-9]{1,32};|\xa0"
+_HARD_SPACES = "\xa0\u2009\u202f"
+_ENTITIES = f"&#?[a-zA-Z0-9]{{1,32}};|[{_HARD_SPACES}]"
 _TASK_BYTES = 2**21
 
 # In lower case, the first depends on its neighbours, and the second ends its word.
@@ -83,7 +85,7 @@ class Cleansing:
         if not self.financial:
             return batch
         parts = cut(batch, _TASK_BYTES)
-        plain = list(thread_map(_without_html, parts))
+        plain = list(thread_map(without_html, parts))
         if all(new is old for new, old in zip(plain, parts, strict=True)):
             return batch
         return pa.chunked_array([chunk for part in plain for chunk in part.chunks], TEXT)
@@ -103,7 +105,9 @@ class Cleansing:
         if self.financial:
             words = _rewritten(words, pc.invert(pc.ascii_is_alpha(words)), self._financial_word)
             words = pc.if_else(pc.equal(words, "cannot"), "not", words)
-            codes = pc.is_in(spellings, pa.array(_CURRENCIES, TEXT))
+            codes = pc.is_in(
+                pc.utf8_ltrim(spellings, digits + _SPACES), pa.array(_CURRENCIES, TEXT)
+            )
             return pc.if_else(codes, CURRENCY, words)
         if self.lowercase:
             words = _rewritten(words, pc.invert(pc.string_is_ascii(words)), str.lower)
@@ -127,8 +131,6 @@ class Cleansing:
         word = spelling.replace("\u2019", "'")
         if word[0].isdecimal():
             word = word[1:].lstrip(_SPACES)
-            if word.upper() in _CODES:
-                return CURRENCY
             word = _UNITS.get(word.lower(), word)
         if word.endswith(("n't", "N'T")):
             return "not"
@@ -147,8 +149,8 @@ def _rewritten(strings: Batch, chosen: Batch, rewrite: Callable[[str], str | Non
     return pc.replace_with_mask(strings, chosen, new)
 
 
-def _without_html(part: Batch) -> Batch:
-    if not pc.any(pc.match_substring_regex(part, "[<&\xa0]")).as_py():
+def without_html(part: Batch) -> Batch:
+    if not pc.any(pc.match_substring_regex(part, f"[<&{_HARD_SPACES}]")).as_py():
         return part
     plain = pc.replace_substring_regex(part, _TAGS, " ")
     return _rewritten(
@@ -159,7 +161,8 @@ def _without_html(part: Batch) -> Batch:
 
 
 def _character(entity: re.Match[str]) -> str:
-    return html.unescape(entity[0]).replace("\xa0", " ")
+    character = html.unescape(entity[0])
+    return " " if character in _HARD_SPACES else character
 
 
 def _stop_words(given: object) -> tuple[str, ...]:

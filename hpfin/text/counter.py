@@ -245,7 +245,15 @@ class TermCounter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         raise InputError(f"dtype must be one of {', '.join(allowed)}, not {given!r}.")
 
     def _device_for(self, batch: Batch) -> Device:
-        return Kind().device(self.device, work=batch.nbytes * _WORK_A_BYTE)
+        """Its tokens and its counts take about this much, for prose."""
+        size = batch.nbytes * (1 + 2 * min(self._lengths()[1], 3))
+        remedy = "Give the documents as an iterator, which is read in batches"
+        return Kind().device(
+            self.device,
+            work=batch.nbytes * _WORK_A_BYTE,
+            needs=lambda on: size * on.copies,
+            remedy=remedy,
+        )
 
     def _learn(self, batch: Batch, cleansing: Cleansing, *, counting: bool) -> tuple[Tally, Any]:
         device, rows = self._device_for(batch), list[Counts]()

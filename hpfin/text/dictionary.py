@@ -20,21 +20,27 @@ _NAMES = Names(
         "tone": "sentiment polarity tone label score weight value",
     }
 )
-_SIGNS = {"positive": 1.0, "pos": 1.0, "negative": -1.0, "neg": -1.0}
+_SIGNS = {"positive": 1.0, "pos": 1.0, "negative": -1.0, "neg": -1.0, "neutral": 0, "": 0}
+_LONGEST_PHRASE = 8
 
 
 def read_dictionary(source: "Source | Mapping[str, float]") -> "pd.Series[float]":
     """Each word's tone, above 0 for a positive word. Words are in lower case, and none has 0.
 
     It takes Loughran and McDonald's master dictionary as published; a table of words and their
-    ``sentiment``, as a number or as positive or negative; or a mapping of words to numbers.
+    ``sentiment``, as a number or as positive or negative; a mapping of words to numbers; or one of
+    those two sides to lists of words.
     """
+    if isinstance(source, Mapping) and not all(map(np.isscalar, source.values())):
+        lists: Any = source
+        source = {word: side for side, words in lists.items() for word in words}
     if isinstance(source, Mapping | pd.Series):
         source = pd.Series(source).rename_axis("word").reset_index(name="tone")
-    tones = pd.concat(map(_tones, read_tables(source, _layout, ReadOptions())[0]))
+    tones = pd.concat(map(_tones, read_tables(source, _layout, ReadOptions(prose=True))[0]))
     tones = tones[tones.notna() & (tones != 0) & (tones.index != "")]
-    if tones.empty:
-        raise InputError("The dictionary has no positive or negative word.")
+    for side, found in (("positive", tones > 0), ("negative", tones < 0)):
+        if not found.any():
+            raise InputError(f"The dictionary has no {side} word. Negative ones are below 0.")
     return tones.groupby(tones.index.str.lower().rename("word")).mean().rename("tone")
 
 
@@ -44,8 +50,13 @@ def dictionary_scores(documents: Any, dictionary: Any, device: str = "auto") -> 
     Documents are cleansed, but not stemmed, since such lists spell out every form of a word.
     """
     tones = read_dictionary(dictionary)
-    counter = TermCounter(cleanse=True, device=device).fit([tones.index.tolist()])
-    weights = tones.reindex(list(counter.vocabulary_)).to_numpy()
+    counter = TermCounter(cleanse=True, ngram_range=(1, _LONGEST_PHRASE), device=device)
+    entries = counter.fit_transform(tones.index)
+    # An entry such as "write-down" stands for its longest term.
+    lengths = np.array([1 + term.count(" ") for term in counter.vocabulary_])
+    whole, worded = (entries.sign() * lengths).argmax(axis=1), np.diff(entries.indptr) > 0
+    weights = tones[worded].groupby(whole[worded]).mean()
+    counter = counter.keeping(weights.index.to_numpy())
     sides = np.stack((weights, -weights), axis=1).clip(0)
     sums = np.concatenate([counts @ sides for counts in counter.transform_batches(documents)])
     return np.asarray((sums[:, 0] + 1) / (sums.sum(axis=1) + 2))
@@ -72,7 +83,9 @@ def _tones(table: Table) -> "pd.Series[float]":
         codes, cells = table.texts(column)
         spelled = pd.Series(cells).str.lower().str.replace(",", ".")
         values = spelled.map(_SIGNS).fillna(pd.to_numeric(spelled, errors="coerce"))
-        return pd.Series(values.where(np.isfinite(values)).to_numpy(np.float64)[codes], index)
+        if not (read := np.isfinite(values.to_numpy(np.float64)[codes]) | (index == "")).all():
+            raise table.bad_cell(column, int(read.argmin()), "is no number, positive or negative.")
+        return pd.Series(values.to_numpy(np.float64)[codes], index)
     # A word's entry is the year it joined the list; a negative year is when it left.
     listed = np.asarray(index != "")
     positive, negative = (table.numbers_on(own, listed) > 0 for own in table.columns[1:])

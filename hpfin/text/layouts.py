@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from hpfin.bars.names import NAMES as BAR_NAMES
 from hpfin.errors import InputError
@@ -13,10 +13,14 @@ from hpfin.io.layout import Kind, cell_kind, is_unnamed
 _TEXTS = {
     "text": """text sentence sentences body content article story news tweet full_text message
         phrase document review comment summary description 文本 内容 正文""",
-    "headline": "headline headlines news_headline title 标题",
+    "headline": "headline headlines headline_text news_headline title article_title 标题",
 }
 SENTENCE_NAMES = Names(
-    _TEXTS | {"label": "label labels sentiment polarity class target category y 标签 情感"}
+    _TEXTS
+    | {
+        "label": "label labels sentiment sentiment_label polarity tone class target y 标签 情感",
+        "id": "id row_id doc_id document_id sentence_id article_id tweet_id",
+    }
 )
 ARTICLE_NAMES = Names(
     _TEXTS
@@ -25,6 +29,7 @@ ARTICLE_NAMES = Names(
             time_published publish_time created_at created time 发布时间 时间""",
         "date": "date publish_date publication_date day 日期",
         "story": "story_id chain_id",
+        "zone": "timezone tz",
     }
 )
 
@@ -52,7 +57,8 @@ def sentence_layout(chosen: Chosen, labelled: bool, head: Head) -> Layout:
     # A header in another language: a word or two, over a label that no row has.
     labels = [row[found["label"]] for row in rows if len(row) > found.get("label", len(row))]
     has_header = (
-        len(labels) > 2
+        labelled
+        and 1 < len(set(labels[1:])) < len(labels) - 1
         and labels.count(labels[0]) == 1
         and len(rows[0][found["text"]].split()) <= 2
     )
@@ -66,7 +72,7 @@ def article_layout(chosen: Chosen, head: Head) -> Layout:
             found["symbol"] = symbols[0]
         if "headline" in found and "text" not in found and not chosen.get("text"):
             found["text"] = found.pop("headline")
-        if len(found) > 1:
+        if len(found.keys() - {"zone"}) > 1:
             if not {"time", "date"} & found.keys() and is_unnamed(row[0]):
                 found["time"] = 0  # a frame's index
             named = _is_header(row, found, chosen)
@@ -76,23 +82,36 @@ def article_layout(chosen: Chosen, head: Head) -> Layout:
     raise no_column("text", top, chosen)
 
 
-def is_at_separated(lines: Sequence[str]) -> bool:
-    """Whether these lines are ``sentence@label``: few endings, after nearly every line's last @."""
+def is_at_separated(head: Head, lines: Sequence[str], labels: Collection[str] | None) -> bool:
+    """Whether nearly all the lines are ``sentence@label``, with few labels or only these."""
     matched = [line for line in lines if _AT_LABEL.fullmatch(line.strip())]
-    endings = {line.rpartition("@")[2].strip().lower() for line in matched}
-    return len(matched) > 0.7 * len(lines) and len(endings) <= max(3, len(matched) // 3)
+    endings = {line.rpartition("@")[2].strip().lower() for line in matched} - {"label"}
+    few = len(endings) <= max(3, len(matched) // 3) if labels is None else endings <= set(labels)
+    return few and len(matched) > 0.7 * len(lines) and not _has_names(head, lines)
 
 
 def is_table(head: Head, lines: Sequence[str], named_so: bool) -> bool:
     """Whether texts without labels lie in columns, rather than one on each line."""
+    if _has_names(head, lines) or (named_so and any(map(_QUOTED_CELL.search, lines))):
+        return True
     rows = [row for number, row in enumerate(head) if any(row) and not _is_title(head, number)]
-    if any(len(row) > 1 and SENTENCE_NAMES.find(row).keys() - {"label"} for row in rows[:1]):
-        return True
-    if named_so and any(_QUOTED_CELL.search(line) for line in lines):
-        return True
     # Prose has a space after its commas.
-    joined = all(_BARE_SEPARATOR.search(line) for line in lines[len(lines) - len(rows) :])
-    return joined and len(set(map(len, rows))) == 1 and len(rows[0]) > 1
+    if not all(map(_BARE_SEPARATOR.search, lines[len(lines) - len(rows) :])):
+        return False
+    return len(rows) > 1 and 1 < min(map(len, rows)) == max(map(len, rows))
+
+
+def _has_names(head: Head, lines: Sequence[str]) -> bool:
+    """Whether a header of several columns comes first, and not prose such as "News, however"."""
+    rows = [
+        (number, row) for number, row in enumerate(head) if len(row) > 1 or "".join(row).strip()
+    ]
+    for (number, row), line in zip(rows, lines, strict=False):
+        if not _is_title(head, number):
+            found = SENTENCE_NAMES.find(row)
+            tight = len(found) == len(row) or not re.search(r"[,;] ", line)
+            return len(row) > 1 and tight and bool(found.keys() - {"label"})
+    return False
 
 
 def _named(names: Names, row: Sequence[str], chosen: Chosen) -> dict[str, int]:
@@ -113,6 +132,8 @@ def _is_title(head: Head, number: int) -> bool:
     """Whether a row has at most one cell, above rows that mostly have more."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in head[number:]]
     wide = sum(count > 1 for count in filled)
+    if any(map(SENTENCE_NAMES.role, head[number][1:])):  # a header over an index without a name
+        return False
     return any(filled[1:]) and (filled[0] == 0 or (filled[0] == 1 and 2 * wide > filled.count(1)))
 
 
@@ -126,7 +147,7 @@ def _guessed(rows: Head, known: dict[str, int]) -> dict[str, int]:
     }
     found = dict(known)
     if "text" not in found and columns:
-        found["text"] = max(columns, key=lambda at: sum(map(len, columns[at])))
+        found["text"] = max(columns, key=lambda at: _wordiness(columns[at]))
         del columns[found["text"]]
     short = [
         at
@@ -137,6 +158,11 @@ def _guessed(rows: Head, known: dict[str, int]) -> dict[str, int]:
     if "label" not in found and len(labels := repeating or short) == 1:
         found["label"] = labels[0]
     return found
+
+
+def _wordiness(cells: Sequence[str]) -> int:
+    """Links are long too, but have no spaces."""
+    return sum(len(cell) + 10 * cell.count(" ") for cell in cells if not cell.startswith("http"))
 
 
 def _layout(
@@ -156,6 +182,6 @@ def _layout(
     columns = [
         Column(at, _KINDS.get(role, "text"), role, row[at].strip() if has_header else role)
         for role, at in found.items()
-        if role != "label" or role in needed
+        if role != ("id" if "label" in needed else "label")
     ]
     return Layout(first_row, tuple(columns), has_header)

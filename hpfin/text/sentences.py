@@ -1,6 +1,8 @@
 """``read_sentences``: texts, and their labels, from files as they are published."""
 
-from collections.abc import Iterator
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -17,11 +19,13 @@ from hpfin.io.delimited import TextSheet
 from hpfin.io.faults import naming
 from hpfin.io.reader import open_sheets, read_part
 from hpfin.io.sheets import Sheet
-from hpfin.io.sources import File, expand
+from hpfin.io.sources import WORKBOOKS, File, expand
 from hpfin.text.documents import TEXT, Batch
 from hpfin.text.layouts import SENTENCE_NAMES, is_at_separated, is_table, sentence_layout
 
 _LINES_LOOKED_AT = 60
+_USUAL_LABELS = ("positive", "negative", "neutral")
+_NO_LABEL = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 
 
@@ -29,28 +33,52 @@ def read_sentences(
     source: Source,
     *,
     labelled: bool = True,
+    labels: Iterable[str] = (),
     columns: Any = None,
     separator: str | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """A frame of ``text`` and, if ``labelled``, of ``label`` in lower case.
+    """A frame of ``text`` and, if ``labelled``, of ``label``, by row of the source.
 
-    It takes lines of ``sentence@label``, tables with or without a header, and, if not ``labelled``,
-    plain lines. Rows that are wholly empty go. ``columns`` names ``text``, ``headline`` or
-    ``label`` by header or position.
+    It takes lines of ``sentence@label`` and tables with or without a header. Rows that are wholly
+    empty go. ``columns`` names ``text``, ``headline``, ``label`` or ``id`` by header or position,
+    and the frame's ``attrs["columns"]`` says which were taken.
+
+    If not ``labelled``, it also takes plain lines, and keeps any ``id``. An ending after ``@`` is
+    then cut off only if it is positive, negative, neutral or among ``labels``.
     """
-    options = ReadOptions(separator=separator, encoding=encoding)
+    options = ReadOptions(separator=separator, encoding=encoding, prose=True)
     chosen, parts = chosen_columns(columns, SENTENCE_NAMES.roles, "text"), []
-    for item in expand(source):
+    known = None if flag("labelled", labelled) else [*_USUAL_LABELS, *map(plain_label, labels)]
+    for item in (items := expand(source)):
         with naming(item.origin.name):
-            table_like = isinstance(item, File) and item.suffix in _TABLE_SUFFIXES
+            suffix = item.suffix if isinstance(item, File) else ""
             for sheet in open_sheets(item, options):
-                parts += _read(sheet, options, chosen, flag("labelled", labelled), table_like)
-    if not sum(map(len, parts)):
-        raise InputError(f"{source if isinstance(source, str) else 'The source'}: it has no text.")
-    table = pa.concat_tables(parts)
-    filled = [pc.not_equal(column, "") for column in table.columns]
-    return pd.DataFrame(table.filter(pc.or_(filled[0], filled[-1])).to_pandas())
+                parts += _read(sheet, options, chosen, known, suffix)
+    table = pa.concat_tables(parts, promote_options="default") if parts else pa.table({})
+    frame = pd.DataFrame(table.to_pandas())
+    if (frame := frame[frame.fillna("").ne("").any(axis=1)]).empty:
+        raise InputError(f"{items[0].origin.name if items else source}: it has no text.")
+    taken = (own.schema.metadata or {} for own in parts)
+    frame.attrs["columns"] = list(dict.fromkeys(own[b"taken"].decode() for own in taken if own))
+    return frame
+
+
+def plain_label(label: object) -> str:
+    """In lower case, with 1.0 as 1; or empty, for a spelling of "missing"."""
+    text = unicodedata.normalize("NFKC", str(label)).strip("\0 \t").removesuffix(".").lower()
+    text = re.sub(r"^\+?(-?\d+)(?:[.,]0*)?$", r"\1", text)
+    return "" if text in _NO_LABEL else text
+
+
+def describe_columns(table: Table) -> str:
+    roles = (
+        own.role if own.label == own.role else f"{own.role} {own.label!r}" for own in table.columns
+    )
+    places = (
+        f"{role} (column {own.position})" for role, own in zip(roles, table.columns, strict=True)
+    )
+    return ", ".join(places)
 
 
 def whole_text(table: Table) -> Batch:
@@ -63,32 +91,34 @@ def whole_text(table: Table) -> Batch:
 
 
 def _read(
-    sheet: Sheet, options: ReadOptions, chosen: Chosen, labelled: bool, table_like: bool
+    sheet: Sheet, options: ReadOptions, chosen: Chosen, labels: Collection[str] | None, suffix: str
 ) -> list[pa.Table]:
-    if isinstance(sheet, TextSheet) and not chosen:
-        top = list(islice(filter(str.strip, sheet.lines()), _LINES_LOOKED_AT))
-        if options.separator == "@" or (options.separator is None and is_at_separated(top)):
-            return [_columns(*_at_separated(sheet.lines()), labelled)]
+    """``labels`` is None where they are wanted."""
+    if isinstance(sheet, TextSheet) and not chosen and suffix not in WORKBOOKS:
+        top, mark = (
+            list(islice(filter(str.strip, sheet.lines()), _LINES_LOOKED_AT)),
+            options.separator,
+        )
+        if mark == "@" or (mark is None and is_at_separated(sheet.head, top, labels)):
+            texts, endings = _at_separated(sheet.lines())
+            return [pa.table({"text": texts} | ({} if labels else {"label": endings}))]
         # Commas in plain lines are prose, and to take them for separators would cut texts short.
-        if not (labelled or options.separator or is_table(sheet.head, top, table_like)):
+        if labels and not (mark or is_table(sheet.head, top, suffix in _TABLE_SUFFIXES)):
             lines = list(filter(None, map(str.strip, sheet.lines())))
             has_header = bool(lines and SENTENCE_NAMES.role(lines[0]))
             return [pa.table({"text": pa.array(lines[has_header:], TEXT)})]
-    part = read_part(partial(sentence_layout, chosen, labelled), sheet)
+    part = read_part(partial(sentence_layout, chosen, labels is None), sheet)
     if part is None:
         return []
     table = Table([part], options)
-    texts, column = whole_text(table), table.column("label")
-    if column is None:
-        return [pa.table({"text": texts})]
-    codes, labels = table.texts(column)
-    found = _columns(texts, pa.array(labels, TEXT).take(codes), labelled)
-    # Files that were joined end to end repeat their header.
-    return [found.filter((np.array(labels, object) != column.label)[codes])]
-
-
-def _columns(texts: Batch, labels: Batch, labelled: bool) -> pa.Table:
-    return pa.table({"text": texts} | ({"label": pc.utf8_lower(labels)} if labelled else {}))
+    found = pa.table({"text": whole_text(table)}, metadata={"taken": describe_columns(table)})
+    if column := table.column("label") or table.column("id"):
+        codes, cells = table.texts(column)
+        values = list(map(plain_label, cells)) if column.role == "label" else cells
+        found = found.append_column(column.role, pa.array(values, TEXT).take(codes))
+        # Files that were joined end to end repeat their header.
+        found = found.filter((np.array(cells, object) != column.label)[codes])
+    return [found]
 
 
 def _at_separated(lines: Iterator[str]) -> tuple[Batch, Batch]:
@@ -101,4 +131,5 @@ def _at_separated(lines: Iterator[str]) -> tuple[Batch, Batch]:
             labels.append(label)
         elif not at and label and texts:  # above the first, it is a title
             raise InputError(f"line {number} has no @ before a label. Mend or delete the line.")
-    return pa.array(texts, TEXT), pa.array(labels, TEXT)
+    plain = {label: plain_label(label) for label in set(labels)}
+    return pa.array(texts, TEXT), pa.array(map(plain.get, labels), TEXT)

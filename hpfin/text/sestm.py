@@ -26,8 +26,8 @@ from hpfin.text.topics import (
     Topics,
     checked_kappa,
     checked_penalty,
-    percentile_ranks,
     rank_correlation,
+    ranks_of,
 )
 
 _COMMAND = "news"
@@ -133,7 +133,7 @@ class SESTM(BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any) -> float:
         """Spearman's correlation of the scores with y."""
         scores = self.predict(X)
-        return rank_correlation(scores, percentile_ranks(_returns(X, y, len(scores))))
+        return rank_correlation(scores, ranks_of(_returns(X, y, len(scores))))
 
     def save(self, path: "str | os.PathLike[str]") -> None:
         """To a new file, with its whole preprocessing."""
@@ -165,7 +165,10 @@ class SESTM(BaseEstimator):  # type: ignore[misc]
         known: Any = range(width) if counter is None else counter.vocabulary_
         given = listed("fixed_words", self.fixed_words)
         if unknown := [word for word in given if word not in known]:
-            raise InputError(f"fixed_words has {unknown[0]!r}, which is no term or column of X.")
+            raise InputError(
+                f"fixed_words has {unknown[0]!r}, which is no term or column of X. Terms are as "
+                "the counter makes them: by default, stems."
+            )
         return np.unique([known[word] for word in given])
 
     def _scored(self, X: Any) -> Iterator[tuple[Floats, NDArray[np.bool_]]]:

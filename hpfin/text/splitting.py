@@ -3,13 +3,18 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hpfin.errors import InputError, listed, real_number
-from hpfin.text.documents import Batch, is_tokens, numbered
+from hpfin.text.cleansing import without_html
+from hpfin.text.documents import TEXT, Batch, cut, is_tokens, numbered
+from hpfin_kernels.threads import thread_map
 
 PARTS = ("train", "validation", "test")
+
+_TASK_BYTES = 2**21
 
 
 def shares_of(split: object) -> NDArray[np.float64]:
@@ -24,11 +29,16 @@ def shares_of(split: object) -> NDArray[np.float64]:
 
 
 def repeats(texts: Batch) -> NDArray[np.int32]:
-    """A number for each text, the same where only case, spacing or punctuation differs."""
+    """A number for each text, the same for those with the same letters in any case."""
     if is_tokens(texts):
-        texts = pc.binary_join(texts, pc.cast("", texts.type.value_type))
-    letters = pc.replace_substring_regex(pc.utf8_lower(texts.fill_null("")), r"[^\pL\pN]+", "")
-    return numbered(letters)[1]
+        texts = pc.binary_join(texts, pa.scalar("", TEXT))
+    parts = thread_map(_letters, cut(texts.fill_null(""), _TASK_BYTES))
+    return numbered(pa.chunked_array([chunk for own in parts for chunk in own.chunks], TEXT))[1]
+
+
+def _letters(texts: Batch) -> Batch:
+    plain = pc.utf8_lower(pc.utf8_normalize(without_html(texts), "NFKD"))
+    return pc.replace_substring_regex(plain, r"\PL+", "")
 
 
 def split_rows(

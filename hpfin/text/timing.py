@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import tzinfo
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,14 @@ from hpfin.bars.joins import symbol_numbers
 from hpfin.errors import InputError, real_number
 from hpfin.io import ReadOptions, Stamps
 from hpfin.io.dates import DAY, NO_DATE, SECOND, Integers
-from hpfin.text.articles import Articles
+from hpfin.text.articles import NEW_YORK, Articles
 
-_NEW_YORK = ZoneInfo("America/New_York")
 _MINUTE = 60 * SECOND
 _MOST_DAYS_APART = 3
 # Where this share of at least so many stamps have one of two times of day, those are placeholders.
-_PLACEHOLDER_SHARE, _ENOUGH_STAMPS = 0.95, 100
+_PLACEHOLDER_SHARE, _ENOUGH_STAMPS = 0.5, 20
+# No clock is further ahead of UTC.
+_EASTMOST = 14 * 60 * _MINUTE
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,8 @@ class Timing:
             raise InputError("News needs daily bars, on four dates or more.")
         zoned = articles.utc != NO_DATE
         local = np.where(zoned, _on_clock(articles.utc, zone), articles.wall)
-        untimed = _is_placeholder(articles.wall)
-        local = np.where(untimed, articles.wall // DAY * DAY, local)
-        untimed |= local % DAY == 0
+        local = _with_dates_restored(articles, local)
+        untimed = local % DAY == 0
 
         opens = days * DAY + session.open
         entries = (opens - session.lead).searchsorted(local)
@@ -108,21 +107,27 @@ def _exchange_zone(articles: Articles, bars: Bars) -> tzinfo:
     if bars.dates.tz and not np.array_equal(stamps.wall, stamps.utc):  # type: ignore[arg-type]
         return bars.dates.tz
     offset = (articles.utc != NO_DATE) & (articles.utc != articles.wall)
-    foreign = _on_clock(articles.utc[offset], _NEW_YORK) != articles.wall[offset]
+    foreign = _on_clock(articles.utc[offset], NEW_YORK) != articles.wall[offset]
     if 2 * foreign.sum() > len(articles):
         raise InputError(
             "The articles' times are neither UTC nor New York's. Name the exchange's zone, as in "
             "timezone='Asia/Tokyo', and give its hours=."
         )
-    return _NEW_YORK
+    return NEW_YORK
 
 
-def _is_placeholder(wall: Integers) -> NDArray[np.bool_]:
-    """Midnight; or one time that nearly all have, as where midnight was put in another zone."""
-    clocks = pd.Series(wall % DAY)
+def _with_dates_restored(articles: Articles, local: Integers) -> Integers:
+    """What may have been a date alone becomes the midnight of the latest date it can have been.
+
+    A change of zone turns midnight into another time, which then most articles share.
+    """
+    wall, zoned = articles.wall, articles.utc != NO_DATE
+    moments, clocks = np.where(zoned, articles.utc, wall), pd.Series(wall % DAY)
     usual = clocks.value_counts(normalize=True).head(2)
     stock = len(wall) >= _ENOUGH_STAMPS and usual.sum() >= _PLACEHOLDER_SHARE
-    return np.array(clocks.isin([0, *(usual.index if stock else ())]))
+    moved = (moments % DAY == 0) | np.array(clocks.isin(usual.index if stock else []))
+    local = np.where(moved, (moments + _EASTMOST) // DAY * DAY, local)
+    return np.where(wall % DAY == 0, wall, local)
 
 
 def _window_returns(bars: Bars, symbols: NDArray[np.int32], dates: Integers) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hpfin.errors import InputError, real_number, whole_number
+from hpfin_kernels.ranks import percentile_ranks
 from hpfin_kernels.topics import Cells, screen, select, sentiments, topic_sums
 
 Floats = NDArray[np.float64]
@@ -60,12 +61,17 @@ class Screen:
                 f"The {len(returns):,} training returns are all equal, so no word stands out."
             )
         rose = returns > 0
+        if rose.all() or not rose.any():
+            raise InputError(
+                f"{'Every' if rose[0] else 'No'} training return is above 0, so no word stands "
+                "out. Give returns such as 0.01 and -0.02."
+            )
         totals = screen(
             counted.cells, counted.rows, rose, counted.width, occurrences=by == "occurrences"
         )
         counts = totals.sum(axis=1)
         shares = totals[:, 1] / np.where(counts > 0, counts, np.nan)
-        return cls(counts, shares, float(rose.mean()), percentile_ranks(returns))
+        return cls(counts, shares, float(rose.mean()), ranks_of(returns))
 
     def least_count(self, kappa: float) -> float:
         """A whole number is itself, and any other a quantile of the counts of the words seen."""
@@ -125,20 +131,16 @@ class Topics:
         return table.sort_values("tone", ascending=False, kind="stable")
 
 
-def percentile_ranks(values: Floats) -> Floats:
+def ranks_of(values: Floats) -> Floats:
     """Average rank / n."""
-    order, ranks = values.argsort(), np.empty(len(values))
-    firsts = np.flatnonzero(np.diff(values[order], prepend=np.nan) != 0)
-    sizes = np.diff(firsts, append=len(values))
-    ranks[order] = ((firsts + (sizes + 1) / 2) / len(values)).repeat(sizes)
-    return ranks
+    return np.asarray(percentile_ranks(values, np.array([[0, len(values)]]), count_ties=False)[0])
 
 
 def rank_correlation(scores: Floats, ranks: Floats) -> float:
     """Spearman's, against values that are ranked already; NaN if either side is constant."""
     if not (np.ptp(scores) and np.ptp(ranks)):
         return np.nan
-    return float(np.corrcoef(percentile_ranks(scores), ranks)[0, 1])
+    return float(np.corrcoef(ranks_of(scores), ranks)[0, 1])
 
 
 def checked_kappa(kappa: object) -> float:

@@ -80,10 +80,10 @@ class Vocabulary:
     @cached_property
     def trie(self) -> Trie:
         xp, words = namespace(self.links), len(self.words)
-        children = xp.full(len(self.columns) + 1, words, dtype=xp.int32)
-        if len(self.links):
-            parents = xp.bincount(self.links >> 32, minlength=len(self.columns))
-            children[1:] += xp.cumsum(parents).astype(xp.int32)
+        children = xp.full(len(self.columns) + 1, len(self.columns), dtype=xp.int32)
+        # Not by bincount: on a GPU, each block of threads would hold its own count for every node.
+        parents = xp.arange(int(self.links[-1] >> 32) + 1 if len(self.links) else 0)
+        children[: len(parents)] = words + xp.searchsorted(self.links, parents << 32)
         last_words = xp.concatenate((xp.arange(words), self.links & LOW)).astype(xp.int32)
         return Trie(children, last_words, self.columns)
 

@@ -31,7 +31,7 @@ UNIT_BYTES = 3
 # No byte of UTF-8 is 0 in a word or above 0xF4, so in base 257 eight of them fit in a key.
 _BASE, _EXACT_BYTES = np.uint64(257), 8
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
-_SPACE, _ZERO = 32, 48
+_SPACE, _AMPERSAND, _ZERO = 32, 38, 48
 _BYTES_A_SLOT = 16
 _MOST_PROBES = 256
 _PIECE, _QUEUE = 128, 256
@@ -125,7 +125,8 @@ def _next_word(
         while digit > start and text[unsigned(digit)] <= _SPACE:
             digit -= 1
         after_number = digit >= start and _ZERO <= text[unsigned(digit)] < _ZERO + 10
-        if after_number and kind == LETTER and at - first <= UNIT_BYTES:
+        short = kind == LETTER and at - first <= UNIT_BYTES
+        if after_number and short and (at == stop or text[at] != _AMPERSAND):  # not "2020 M&A"
             first, key = digit, unsigned(0)
             for place in range(digit, at):
                 key = _extended(key, text[unsigned(place)])

@@ -62,13 +62,29 @@ def test_timing(time, belongs_to, traded_on):
     )
 
 
-def test_other_exchanges_and_placeholder_times():
+def test_other_exchanges():
     stamp = ["2005-01-13T14:00:00+09:00"]
     with pytest.raises(hpfin.InputError, match="timezone="):
         timing(stamp)
     assert BARS.dates[timing(stamp, timezone="Asia/Tokyo", hours="9:00-15:00").entries].day == 14
-    pacific = BARS.dates[5:200].tz_localize("America/Los_Angeles").tz_convert("UTC")
-    assert_array_equal(timing(pacific).entries, np.arange(6, 201))
+
+
+@pytest.mark.parametrize(
+    ("written_in", "held_in", "exchange"),
+    [
+        ("America/Los_Angeles", "UTC", None),
+        ("UTC", "America/New_York", None),
+        ("Asia/Tokyo", "UTC", "Asia/Tokyo"),
+        ("Europe/London", "UTC", "Europe/London"),
+    ],
+)
+@pytest.mark.parametrize("zoned", [True, False])
+def test_dates_that_went_through_a_change_of_zone_wait_for_the_next_open(
+    written_in, held_in, exchange, zoned
+):
+    stamps = BARS.dates[5:200].tz_localize(written_in).tz_convert(held_in)
+    found = timing(stamps if zoned else stamps.tz_localize(None), timezone=exchange)
+    assert_array_equal(found.entries, np.arange(6, 201))
 
 
 def test_each_fold_is_the_estimator_on_its_own_periods():
@@ -104,7 +120,8 @@ def test_each_fold_is_the_estimator_on_its_own_periods():
 def test_the_book_holds_the_days_news_from_open_to_open():
     whole = BARS.to_frame().groupby("symbol").filter(lambda own: len(own) > 390)
     opens = whole.pivot(index="date", columns="symbol", values="open").ffill().bfill()
-    frame = opens.stack().rename("open").reset_index().assign(close=lambda own: own["open"])
+    frame = opens.stack().rename("open").reset_index()
+    frame["close"] = frame["open"] * np.random.default_rng(0).uniform(0.99, 1.01, len(frame))
     found = hpfin.trade_news(NEWS, frame, **QUICK, top=2, cost_bps=0)
     means = found.articles.query("score != 0.5").groupby(["date", "symbol"])["score"].mean()
     assert_allclose(found.scores, means)
@@ -128,7 +145,12 @@ def test_the_book_holds_the_days_news_from_open_to_open():
         .shift()
     )
     assert (expected == 0).sum() > 3
-    assert_allclose(found.backtest.returns[expected.notna()], expected.dropna(), atol=1e-12)
+    # The ledger is marked at closes, so take away what each day's holdings gained since its open.
+    book, closes = found.backtest, frame.pivot(index="date", columns="symbol", values="close")
+    at_open = book.equity * (
+        1 - (book.weights * (1 - opens / closes).loc[book.equity.index]).sum(axis=1)
+    )
+    assert_allclose(at_open.pct_change()[expected.notna()], expected.dropna(), atol=1e-12)
 
 
 def test_a_planted_drift_is_found_and_fades():
@@ -187,7 +209,7 @@ def test_the_scores_are_features_of_a_walk_forward():
         ({"hours": "16:00-09:30"}, "an open and a close"),
         ({"counter": TermCounter(min_df=5)}, "by the test articles too"),
         ({"kappa": 10**6}, "0 words pass the screen"),
-        ({"dictionary": {"absent": 1}}, "by the dictionary's words"),
+        ({"dictionary": {"absent": 1, "missing": -1}}, "by the dictionary's words"),
         ({"bars": BARS.to_frame()[["date", "symbol", "close"]]}, "open"),
         ({"bars": BARS.to_frame().query("date.dt.day_of_week == 4")}, "daily bars"),
         ({"articles": NEWS.assign(symbol="X")}, "Spell them alike"),

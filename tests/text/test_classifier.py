@@ -65,7 +65,7 @@ def test_it_is_l1_logistic_regression(refit):
 
 
 def test_the_split_is_stratified_and_no_repeat_straddles_it():
-    copies = ROWS[::3].assign(text=ROWS["text"].str.upper().str.replace(" ", " , "))
+    copies = ROWS[::3].assign(text="<p>" + ROWS["text"].str.upper().str.replace(" ", " 5, "))
     rows = pd.concat([ROWS, copies, copies[::2]])
     found = fitted(rows, seed=3).assessment_
     assert found.rows.groupby(level=0)["part"].nunique().max() == 1

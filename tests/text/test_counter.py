@@ -150,7 +150,9 @@ def test_financial_cleansing_against_regular_expressions(on, seed, numbers):
         ),
         ("a < b &amp; c > d", "a b c d"),
         ("does n't, won\u2019t, cannot; Nokia's", "does not not not nokia"),
-        ("Try TRY 5", "try currencysign"),
+        ("Try TRY 5, 5 RUB", "try currencysign currencysign"),
+        ("2020 M&A of 5\u202fmn", "m a of million"),
+        ("EPS <consensus as sales >plan <a href='x'>", "eps consensus as sales plan"),
         ("Nestle\u0301 हिंदी 😀", "nestlé हिंदी"),
     ],
 )

@@ -102,6 +102,7 @@ def test_texts_tokens_counts_and_a_stored_model_agree(tmp_path):
     ("settings", "X", "y", "message"),
     [
         ({}, COUNTS, [0.01] * 4, "all equal"),
+        ({}, COUNTS, np.add(1, RETURNS), "Every training return is above 0"),
         ({"kappa": 9}, COUNTS, RETURNS, "0 words pass the screen"),
         ({}, COUNTS, [0.1, np.nan, 0, 0], "no finite return for article 1"),
         ({}, COUNTS, RETURNS[:3], "3 returns, for 4"),
