@@ -3,7 +3,7 @@
 from hpfin.io.blocks import read_blocks
 from hpfin.io.dates import Stamps
 from hpfin.io.layout import Column, Head, Layout, Names
-from hpfin.io.options import ReadOptions
+from hpfin.io.options import ProseOptions, ReadOptions
 from hpfin.io.reader import read_tables
 from hpfin.io.sources import Source
 from hpfin.io.tables import Dates, Table, Texts
@@ -14,6 +14,7 @@ __all__ = [
     "Head",
     "Layout",
     "Names",
+    "ProseOptions",
     "ReadOptions",
     "Source",
     "Stamps",

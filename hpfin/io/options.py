@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass
 from datetime import tzinfo
+from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 from hpfin.errors import InputError, one_of
@@ -17,8 +18,8 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     timezone: str | None = None
-    prose: bool = False
-    """Whether the table is of texts, and so may have no date or number to be known by."""
+
+    prose: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.decimal is not None:
@@ -44,3 +45,9 @@ class ReadOptions:
             raise InputError(
                 f"timezone={self.timezone!r} is unknown. Give a name such as 'Asia/Tokyo'."
             ) from None
+
+
+class ProseOptions(ReadOptions):
+    """For a table of texts, which may have no date or number to be known by."""
+
+    prose = True

@@ -152,7 +152,8 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 
 
 def _inert(text: "pd.Series[str]") -> "pd.Series[str]":
-    return text.str.replace(r"^(\s*[=+\-@]|[\t\r'])", r"'\1", regex=True)
+    live = text.str.match("[\\s\xa0\u2000-\u200a\u3000]*[=+@-]|[\t\r']", na=False)
+    return text.mask(live, "'" + text[live])
 
 
 def write_matrix(path: Path, matrix: pd.DataFrame) -> None:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpfin.errors import InputError, flag
-from hpfin.io import ReadOptions, Source, Stamps, Table, read_tables
+from hpfin.io import ProseOptions, ReadOptions, Source, Stamps, Table, read_tables
 from hpfin.io.choices import chosen_columns
 from hpfin.io.dates import DAY, NO_DATE, Integers, spell
 from hpfin.text.documents import TEXT, Batch, numbered
@@ -72,7 +72,7 @@ def read_articles(
     of the times that have none; a header may give it too, as in "Time (UTC)".
     """
     chosen = chosen_columns(columns, (*ARTICLE_NAMES.roles, "symbol"), "text")
-    options = ReadOptions(date_format, None, separator, encoding, prose=True)
+    options = ProseOptions(date_format, None, separator, encoding)
     zone = ReadOptions(timezone=timezone).zone()
     tables, _ = read_tables(source, partial(article_layout, chosen), options)
     texts = pa.chunked_array([own for table in tables for own in whole_text(table).chunks], TEXT)

@@ -1,5 +1,6 @@
 """A classifier's penalty and thresholds, chosen on its validation part."""
 
+from collections.abc import Generator, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ from scipy import sparse
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, log_softmax
 
-from hpfin.models import logistic_path
+from hpfin.models.paths import MAX_ITER, alpha_values, gather_solutions, make_solver
+from hpfin.models.training import Training
 from hpfin.text.metrics import Floats, confusion_matrix, confusion_metrics, judged, log_loss
 from hpfin.text.statistics import presence
 
 _ALPHAS, _ALPHA_RANGE, _TOL = 25, 1e-3, 1e-6
+_WELL_PAST = 1.05
 _LOG_ODDS = np.arange(-50, 51) / 10
 # A few hundred rows make a jagged curve, whose highest point is mostly luck.
 _SMOOTHED_POINTS = 11
@@ -38,36 +41,45 @@ class Weights(NamedTuple):
 
 def fit_path(
     sample: Sample, alphas: Any, l1_ratio: float, adaptive: bool, device: str
-) -> dict[float, Weights]:
-    """For each alpha, largest first. None stands for a range of them."""
-    path = logistic_path(
-        *sample,
-        alphas=_ALPHAS if alphas is None else alphas,
-        eps=_ALPHA_RANGE,
-        l1_ratio=l1_ratio,
-        penalty_weights=_penalty_weights(sample) if adaptive else None,
-        tol=_TOL,
-        device=device,
+) -> Generator[tuple[float, Weights], None, None]:
+    """Lazily, largest alpha first; None is a range of them. It holds the device until closed."""
+    data = Training(
+        *sample, None, classes=int(sample.codes.max()) + 1, intercept=True, device=device
     )
-    coefs = path.coefs.reshape(-1, *path.coefs.shape[-2:]).astype(np.float64)
-    intercepts = path.intercepts.reshape(len(coefs), -1).astype(np.float64)
-    return {
-        float(alpha): Weights(coefs[..., at].copy(), intercepts[:, at].copy())
-        for at, alpha in enumerate(path.alphas)
-    }
+    penalties = _penalty_weights(sample) if adaptive else None
+    solver, active = make_solver(data, l1_ratio, penalties, _TOL, MAX_ITER), data.device.active
+    with active(large_products=True):
+        problem = data.problem()
+        values = alpha_values("alpha", alphas or _ALPHAS, _ALPHA_RANGE, solver, problem)
+        for alpha, part in zip(values, solver.path(problem, values), strict=True):
+            found = gather_solutions(data, solver, [part])
+            yield (
+                float(alpha),
+                Weights(*(data.device.get(own[0]) for own in (found.coefs, found.intercepts))),
+            )
 
 
-def penalty_curve(path: dict[float, Weights], samples: dict[str, Sample]) -> pd.DataFrame:
-    """By alpha: the terms kept, and each sample's log loss and accuracy."""
-    rows = {}
-    for alpha, weights in path.items():
+def choose_penalty(
+    path: Iterable[tuple[float, Weights]], samples: dict[str, Sample]
+) -> tuple[float, Weights, pd.DataFrame]:
+    """That of the least validation loss; and by alpha, the terms kept and each sample's figures.
+
+    The path is left once it is well past its best, since the smallest penalties take longest.
+    """
+    rows, best = {}, None
+    for alpha, weights in path:
         row: dict[str, float] = {"terms": int(weights.coefs.any(axis=0).sum())}
         for name, (matrix, codes) in samples.items():
             logs = weights.log_probabilities(matrix)
             row[f"{name}_loss"] = log_loss(codes, logs)
             row[f"{name}_accuracy"] = float((logs.argmax(axis=1) == codes).mean())
         rows[alpha] = row
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("alpha")
+        if best is None or row["validation_loss"] < rows[best[0]]["validation_loss"]:
+            best = alpha, weights
+        elif row["validation_loss"] > _WELL_PAST * rows[best[0]]["validation_loss"]:
+            break
+    assert best is not None
+    return *best, pd.DataFrame.from_dict(rows, orient="index").rename_axis("alpha")
 
 
 def choose_thresholds(

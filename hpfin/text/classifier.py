@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from hpfin.arrays import check_order
 from hpfin.errors import InputError, flag, listed, one_of, real_number, whole_number
 from hpfin.io.model_files import open_model, write_model
 from hpfin.text.assessment import Assessment, judge, verdict
-from hpfin.text.choosing import Sample, Weights, choose_thresholds, fit_path, penalty_curve
+from hpfin.text.choosing import Sample, Weights, choose_penalty, choose_thresholds, fit_path
 from hpfin.text.counter import TermCounter, takes_text
 from hpfin.text.documents import one_batch
 from hpfin.text.metrics import Floats, judged
@@ -121,11 +122,13 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             name: Sample(matrix[parts == place], codes[parts == place])
             for place, name in enumerate(PARTS[: parts.max() + 1])
         }
-        weights, alpha, penalties = self._choose_penalty(samples)
+        with self._path(samples["train"], self.alpha) as path:
+            alpha, weights, penalties = choose_penalty(path, {k: samples[k] for k in PARTS[:2]})
         logs = weights.log_probabilities(matrix)
         odds, thresholds = self._choose_thresholds(logs[parts == 1], codes[parts == 1], classes)
         if refit:
-            (weights,) = self._path(Sample(matrix[parts < 2], codes[parts < 2]), [alpha]).values()
+            with self._path(Sample(matrix[parts < 2], codes[parts < 2]), alpha) as path:
+                _, weights = next(path)
             logs[parts == 2] = weights.log_probabilities(matrix[parts == 2])
 
         self.classes_, self.counter_, self.alpha_ = classes, counter, alpha
@@ -221,18 +224,14 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         counts = int((~labelled).sum()), int((labelled & ~used).sum())
         return used, dict(zip(("without a label", "of other classes"), counts, strict=True))
 
-    def _path(self, sample: Sample, alphas: Any) -> dict[float, Weights]:
-        adaptive = flag("adaptive", self.adaptive)
-        return fit_path(sample, alphas, self.l1_ratio, adaptive, self.device)
-
-    def _choose_penalty(self, samples: dict[str, Sample]) -> tuple[Weights, float, pd.DataFrame]:
+    def _path(
+        self, sample: Sample, alpha: Any
+    ) -> "closing[Generator[tuple[float, Weights], None, None]]":
         alphas = None
-        if not _is_auto(self.alpha):
-            alphas = [real_number("alpha", own, 1e-12) for own in listed("alpha", self.alpha)]
-        path = self._path(samples["train"], alphas)
-        curve = penalty_curve(path, {name: samples[name] for name in PARTS[:2]})
-        alpha = list(path)[curve["validation_loss"].to_numpy().argmin()]
-        return path[alpha], alpha, curve
+        if not _is_auto(alpha):
+            alphas = [real_number("alpha", own, 1e-12) for own in listed("alpha", alpha)]
+        adaptive = flag("adaptive", self.adaptive)
+        return closing(fit_path(sample, alphas, self.l1_ratio, adaptive, self.device))
 
     def _choose_thresholds(
         self, logs: Floats, codes: NDArray[np.int64], classes: NDArray[Any]

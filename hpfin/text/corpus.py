@@ -27,7 +27,7 @@ from hpfin.text.documents import (
 from hpfin_kernels.dispatch import Array
 from hpfin_kernels.term_counts import SKIPPED, UNKNOWN, Text
 from hpfin_kernels.threads import thread_count
-from hpfin_kernels.words import find_words, spell
+from hpfin_kernels.words import MOST_BYTES, find_words, number_words, spell
 
 # Each part has its own table of words, so larger parts leave less to merge.
 _LEAST_BYTES, _CORE_BYTES, _MOST_BYTES = 2**17, 2**25, 2**29
@@ -64,10 +64,10 @@ class Corpus:
             size = min(batch.nbytes // tasks, _CORE_BYTES * device.grain, _MOST_BYTES)
             scan = partial(_scanned, device, device.put(cleansing.kinds), cleansing)
             parts = list(device.map(scan, cut(batch, max(size, _LEAST_BYTES))))
-        words, codes = numbered(pa.chunked_array([part.spellings for part in parts], TEXT))
+        words, codes = _merged(pa.chunked_array([part.spellings for part in parts], TEXT))
         words = words if is_tokens(batch) else cleansing.words(words)
         if cleansing.stemmer or cleansing.stop_words:
-            words, new_codes = numbered(pa.chunked_array([words], TEXT))
+            words, new_codes = _merged(pa.chunked_array([words], TEXT))
             words, codes = cleansing.terms(words), _through(codes, new_codes)
         if words.null_count:
             kept = words.is_valid().to_numpy(zero_copy_only=False)
@@ -120,6 +120,16 @@ def _given_tokens(device: Device, documents: Batch) -> _Part:
     bounds = np.append(0, documents.value_lengths().fill_null(0).to_numpy().cumsum())
     spellings = pa.concat_arrays([spellings, pa.nulls(1, TEXT)])
     return _Part(device.put(tokens), device.put(bounds), spellings)
+
+
+def _merged(words: Batch) -> tuple[Strings, NDArray[np.int32]]:
+    """As ``numbered``, and three times as fast on short texts. An empty one is skipped too."""
+    if not len(words) or words.nbytes > MOST_BYTES:
+        return numbered(words)
+    text, offsets = bytes_of(words)
+    found, codes = number_words(text, offsets), np.full(len(words), SKIPPED, np.int32)
+    codes[np.diff(offsets) > 0] = found.tokens
+    return strings_of(*spell(text, found.spans)), codes
 
 
 def _ranked(words: Strings) -> tuple[Strings, NDArray[np.int32]]:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hpfin.errors import InputError
-from hpfin.io import Column, Head, Layout, Names, ReadOptions, Source, Table, read_tables
+from hpfin.io import Column, Head, Layout, Names, ProseOptions, Source, Table, read_tables
 from hpfin.io.layout import Kind
 from hpfin.text.counter import TermCounter
 
@@ -36,7 +36,7 @@ def read_dictionary(source: "Source | Mapping[str, float]") -> "pd.Series[float]
         source = {word: side for side, words in lists.items() for word in words}
     if isinstance(source, Mapping | pd.Series):
         source = pd.Series(source).rename_axis("word").reset_index(name="tone")
-    tones = pd.concat(map(_tones, read_tables(source, _layout, ReadOptions(prose=True))[0]))
+    tones = pd.concat(map(_tones, read_tables(source, _layout, ProseOptions())[0]))
     tones = tones[tones.notna() & (tones != 0) & (tones.index != "")]
     for side, found in (("positive", tones > 0), ("negative", tones < 0)):
         if not found.any():

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpfin.errors import InputError, flag
-from hpfin.io import ReadOptions, Source, Table
+from hpfin.io import ProseOptions, ReadOptions, Source, Table
 from hpfin.io.choices import Chosen, chosen_columns
 from hpfin.io.delimited import TextSheet
 from hpfin.io.faults import naming
@@ -47,7 +47,7 @@ def read_sentences(
     If not ``labelled``, it also takes plain lines, and keeps any ``id``. An ending after ``@`` is
     then cut off only if it is positive, negative, neutral or among ``labels``.
     """
-    options = ReadOptions(separator=separator, encoding=encoding, prose=True)
+    options = ProseOptions(separator=separator, encoding=encoding)
     chosen, parts = chosen_columns(columns, SENTENCE_NAMES.roles, "text"), []
     known = None if flag("labelled", labelled) else [*_USUAL_LABELS, *map(plain_label, labels)]
     for item in (items := expand(source)):

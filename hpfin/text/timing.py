@@ -135,7 +135,9 @@ def _window_returns(bars: Bars, symbols: NDArray[np.int32], dates: Integers) -> 
     span = len(bars.dates) + 4
     keys = np.arange(len(bars.symbols)).repeat(np.diff(bars.offsets)) * span + bars.date_ids
     own = symbols.astype(np.int64) * span + dates
-    first, last = (keys.searchsorted(own + shift, "right") - 1 for shift in (-2, 1))
+    order, (first, last) = own.argsort(), np.empty((2, len(own)), np.int64)
+    for found, shift in ((first, -2), (last, 1)):  # in order, the searches stay in the cache
+        found[order] = keys.searchsorted(own[order] + shift, "right") - 1
     known = (symbols >= 0) & (dates >= 2) & (dates + 1 < len(bars.dates))
     known &= (keys[first] == own - 2) & (last > first)
     if bars.members is not None:

@@ -67,7 +67,9 @@ def count_terms(text: Text, trie: Trie, longest: int) -> Counts:
         lengths = np.zeros(documents, np.int64)
         columns, counts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
         found = _runs_cpu(keys, lengths, columns, counts)
-        return Counts(lengths, columns[:found].copy(), counts[:found].copy())
+        for cells in (columns, counts):
+            cells.resize(found, refcheck=False)
+        return Counts(lengths, columns, counts)
     firsts = xp.flatnonzero(_changes(keys))
     cells = keys[firsts]
     lengths = xp.diff(xp.searchsorted(cells, xp.arange(documents + 1) << 32))

@@ -34,6 +34,7 @@ _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _SPACE, _AMPERSAND, _ZERO = 32, 38, 48
 _BYTES_A_SLOT = 16
 _MOST_PROBES = 256
+_ONLY_LETTERS = np.full(0x80, LETTER, np.uint8)
 _PIECE, _QUEUE = 128, 256
 
 
@@ -51,8 +52,16 @@ def find_words(text: Array, offsets: Array, kinds: Array) -> Words:
 
     So that numbers do not flood the table, each is spelled by its first digit alone.
     """
-    find = _find_on_cpu if on_cpu(text) else _find_on_cuda
-    bits = max(10, (len(text) // _BYTES_A_SLOT).bit_length())
+    return _find(text, offsets, kinds, len(text) // _BYTES_A_SLOT)
+
+
+def number_words(text: Array, offsets: Array) -> Words:
+    """``find_words`` on the host, where each document that is not empty is one word."""
+    return _find(text, offsets, _ONLY_LETTERS, 2 * len(offsets))
+
+
+def _find(text: Array, offsets: Array, kinds: Array, slots: int) -> Words:
+    find, bits = _find_on_cpu if on_cpu(text) else _find_on_cuda, max(10, slots.bit_length())
     # Prose has far fewer distinct words than slots. With a slot a byte, any text has.
     while (words := find(text, offsets, kinds, bits)) is None:
         bits += 2
@@ -110,6 +119,12 @@ def _next_word(
         return stop, 0, key, stop
     first_end, first_key = at, key
     while at < stop and kind != SYMBOL:
+        byte = text[unsigned(at)]
+        if byte < 0x80 and kinds[byte] == kind:  # by far the commonest case
+            at, key = at + 1, _extended(key, byte)
+            continue
+        if byte == _SPACE and kinds[_SPACE] == GAP:
+            break
         other, after, longer = _character(text, at, stop, kinds, key)
         if other != kind:
             if other != kind + APOSTROPHE - LETTER or after == stop:

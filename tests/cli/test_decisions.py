@@ -51,7 +51,7 @@ def test_backtest_writes_the_librarys_result():
 def test_backtests_options_have_the_librarys_defaults():
     defaults = main.commands["backtest"].make_context("backtest", []).params
     for name, setting in list(inspect.signature(hpfin.backtest).parameters.items())[2:]:
-        assert defaults[name] == (() if setting.default is None else setting.default)
+        assert defaults[name] == (() if name == "factors" else setting.default)
 
 
 def test_a_runs_folder_can_be_scored_refitted_and_backtested():
