@@ -1,6 +1,6 @@
 """``trade_news``: sentiment learned from returns, rolled forward and traded."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -17,6 +17,7 @@ from hpfin.portfolio import Backtest, read_factors
 from hpfin.portfolio.backtesting import run_book
 from hpfin.portfolio.rules import Rules
 from hpfin.studies.news_books import Desk, daily_figures, decay, trading_settings
+from hpfin.studies.news_folds import Folds
 from hpfin.studies.wording import book_lines, number
 from hpfin.text import (
     SESTM,
@@ -27,18 +28,13 @@ from hpfin.text import (
     read_articles,
     read_dictionary,
 )
-from hpfin.text.rolling import CRITERIA, Candidates, Choice, Period, period_lengths, periods
+from hpfin.text.rolling import CRITERIA, Candidates, period_lengths, periods
 from hpfin.text.sestm import news_counter
 from hpfin.text.stored import plain_settings
 from hpfin.text.timing import Session, Timing
 from hpfin.text.topics import (
     NEUTRAL,
     Counted,
-    Floats,
-    Positions,
-    Screen,
-    rank_correlation,
-    ranks_of,
 )
 from hpfin.walkforward.run import Progress, reporter
 from hpfin_kernels.dispatch import watch_compiler
@@ -177,14 +173,14 @@ def trade_news(
         desk, lengths = Desk.of(timing, bars, trading), period_lengths(given, timing)
         schedule = list(periods(lengths, timing))
         report("counting", 0, 1)
-        roll = _Roll(desk, Counted.of(counter.fit_transform(articles.texts)), counter, candidates)
+        folds = Folds(desk, Counted.of(counter.fit_transform(articles.texts)), counter, candidates)
         for done, period in enumerate(schedule):
             report("folds", done, len(schedule))
-            roll.add(period, criterion)
-        rows = roll.scored_rows()
+            folds.add(period, criterion)
+        rows = folds.scored_rows()
 
         report("backtest", 0, 1)
-        signals = {"SESTM": roll.scores[rows]}
+        signals = {"SESTM": folds.scores[rows]}
         if tones is not None:
             signals["dictionary"] = dictionary_scores(articles.texts, tones, device)[rows]
             if (signals["dictionary"] == NEUTRAL).all():
@@ -200,7 +196,7 @@ def trade_news(
         "date": bars.dates[timing.entries[rows]],
         "score": signals["SESTM"],
     } | {name: signals[name] for name in signals.keys() - {"SESTM"}}
-    notes = [*timing.notes, *roll.notes, *tested["SESTM"].summary["notes"]]
+    notes = [*timing.notes, *folds.notes, *tested["SESTM"].summary["notes"]]
     if any(given[name] is None for name in lengths):
         notes.insert(
             0, "Periods: train {train}, validation {validation}, test {test}.".format_map(lengths)
@@ -221,9 +217,9 @@ def trade_news(
     return NewsStudy(
         scores=desk.daily(rows, signals["SESTM"]),
         articles=pd.DataFrame(scored, pd.Index(rows, name="article")),
-        folds=pd.DataFrame(roll.folds).rename_axis("fold"),
-        words=pd.concat(dict(enumerate(roll.words)), names=["fold"]).drop(columns="column"),
-        model=roll.latest_model(device),
+        folds=pd.DataFrame(folds.rows).rename_axis("fold"),
+        words=pd.concat(dict(enumerate(folds.words)), names=["fold"]).drop(columns="column"),
+        model=folds.latest_model(device),
         backtest=tested["SESTM"],
         baseline=tested.get("dictionary"),
         table=table.rename_axis("signal"),
@@ -234,88 +230,6 @@ def trade_news(
 
 def describe_data(check: dict[str, Any]) -> list[str]:
     return [*describe_articles(check["news"]), *describe_check(check)]
-
-
-class _Roll:
-    """All the articles are counted once. A fold sees only the columns of its training part."""
-
-    def __init__(
-        self, desk: Desk, counted: Counted, counter: TermCounter, candidates: Candidates
-    ) -> None:
-        self._desk, self._counted, self._counter = desk, counted, counter
-        self._candidates, self._last = candidates, list[Choice]()
-        self.scores = np.full(len(counted.rows), np.nan)
-        self.folds: list[dict[str, Any]] = []
-        self.words: list[pd.DataFrame] = []
-        self.notes: list[str] = []
-
-    def add(self, period: Period, criterion: str) -> None:
-        timing, dates, counted = self._desk.timing, self._desk.venue.bars.dates, self._counted
-        train, validation, test = period.rows(timing)
-        if not len(test):
-            return
-        try:
-            if min(len(train), len(validation)) < 2:
-                raise InputError(
-                    f"{len(train):,} articles train it, and {len(validation):,} validate it."
-                )
-            found = Screen.of(
-                counted.take(train), timing.returns[train], self._candidates.screen_by
-            )
-            judge = self._judge(criterion, validation, period)
-            choice = self._candidates.best(
-                found, counted.take(train), counted.take(validation), judge
-            )
-        except InputError as error:
-            self.notes.append(f"No model for the test from {dates[period.test].date()}: {error}")
-            return
-        self.scores[test], self._last = (
-            choice.topics.score(counted.take(test), choice.penalty)[0],
-            [choice],
-        )
-        self.words.append(choice.topics.table(found, self._counter.terms(choice.topics.columns)))
-        ends = (period.train, period.validation, period.test, period.stop - 1)
-        names = ("train_start", "validation_start", "test_start", "test_end")
-        self.folds.append(
-            dict(zip(names, dates[list(ends)], strict=True))
-            | {"n_train": len(train), "n_validation": len(validation), "n_test": len(test)}
-            | {"words": choice.words, "kappa": choice.kappa, "penalty": choice.penalty}
-            | {f"validation_{criterion}": -choice.merit if criterion == "loss" else choice.merit}
-        )
-
-    def scored_rows(self) -> Positions:
-        if not self.folds:
-            raise InputError(" ".join(self.notes[:1]) or "No article falls in a test period.")
-        return np.flatnonzero(~np.isnan(self.scores))
-
-    def latest_model(self, device: str) -> SESTM:
-        """With a counter of its own words alone."""
-        (choice,), words = self._last, self.words[-1]
-        counter, columns = self._counter.keeping(choice.topics.columns), choice.topics.columns
-        settings: dict[str, Any] = {
-            "kappa": choice.kappa,
-            "penalty": choice.penalty,
-            "device": device,
-        }
-        model = SESTM(
-            choice.words,
-            screen_by=self._candidates.screen_by,
-            counter=news_counter(counter, device),
-            **settings,
-        )
-        return model.adopt(
-            words.assign(column=columns.searchsorted(words["column"])), len(columns), counter
-        )
-
-    def _judge(self, criterion: str, rows: Positions, period: Period) -> Callable[[Floats], float]:
-        timing = self._desk.timing
-        if criterion == "sharpe":  # positions must be closed before the test's first open
-            closed = (timing.entries[rows] >= 0) & (timing.entries[rows] + 1 < period.test)
-            return lambda scores: self._desk.sharpe(rows[closed], scores[closed])
-        ranks = ranks_of(timing.returns[rows])
-        if criterion == "loss":
-            return lambda scores: -float(np.abs(scores - ranks).mean())
-        return partial(rank_correlation, ranks=ranks)
 
 
 def _unpruned(counter: TermCounter) -> TermCounter:

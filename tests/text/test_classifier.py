@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,13 @@ from sklearn.model_selection import cross_val_score
 
 import hpfin
 from benchmarks import phrasebank
-from hpfin.text import SentimentClassifier, TermCounter, confusion_metrics, simulate_sentences
+from hpfin.text import (
+    SESTM,
+    SentimentClassifier,
+    TermCounter,
+    confusion_metrics,
+    simulate_sentences,
+)
 
 ROWS = simulate_sentences(400)
 THREE = ROWS.assign(label=ROWS["label"].where(ROWS.index % 4 > 0, "neutral"))
@@ -173,3 +180,14 @@ def test_phrasebank(shared):
     )
     assert leaky > max(0.9, honest)
     assert honest > 0.82
+
+
+def test_files_of_format_1_still_give_their_results():
+    folder = Path(__file__).with_name("format_1")
+    expected = pd.read_csv(folder / "results.csv")
+    classifier, sestm = (
+        SentimentClassifier.load(folder / "sentiment.safetensors"),
+        SESTM.load(folder / "news.safetensors"),
+    )
+    found = classifier.predict_frame(expected["text"]).assign(score=sestm.predict(expected["text"]))
+    pd.testing.assert_frame_equal(found, expected.drop(columns="text"), atol=1e-12, rtol=0)
