@@ -39,6 +39,7 @@ _TRADING = {"top": BACKTEST["top"] | {"default": 50, "help": "Names on each side
 }
 _ARTICLES: dict[str, dict[str, Any]] = {
     "single_firm": {"type": bool, "help": "Leave out texts with several symbols.  [default: True]"},
+    "exact_times": {"type": bool, "help": "Trust a time of day that many share.  [default: False]"},
     "article_columns": {"metavar": "ROLE=NAME,...", "help": "As --columns, for ARTICLES."},
     "article_timezone": {"help": "The zone of ARTICLES' times, if they have none."},
     "article_date_format": {"help": "As --date-format, for ARTICLES."},
@@ -104,6 +105,8 @@ def _read_articles(source: str, options: dict[str, Any]) -> Any:
         return hpfin.text.read_articles(source, **settings)
     except hpfin.InputError as error:  # its advice must name the options that are for ARTICLES
         message = str(error)
-        for name in (own.removeprefix("article_") for own in _ARTICLES if own != "single_firm"):
+        for name in (
+            own.removeprefix("article_") for own in _ARTICLES if own.startswith("article_")
+        ):
             message = message.replace(f" {name}=", f" article_{name}=")
         raise hpfin.InputError(message) from None

@@ -59,7 +59,7 @@ class Stamps:
     """Known only where the source has a zone or an offset."""
     zone: tzinfo | None = None
     some_utc: Integers | None = None
-    """In place of ``utc``, where only some have a zone: theirs."""
+    """In place of ``utc``, where there is no one zone: of those that have any."""
 
     @classmethod
     def of(cls, index: pd.DatetimeIndex) -> "Stamps":
@@ -259,6 +259,8 @@ def _by_format(text: pa.Array, date_format: str) -> Stamps:
         return parse_dates(pa.array(parsed), None).wall
 
     try:
+        if "%Z" in date_format:
+            return Stamps(parse(text, date_format), some_utc=parse(text, date_format, utc=True))
         if "%z" not in date_format:
             return Stamps(parse(text, date_format))
         utc, (before, _, after) = parse(text, date_format, utc=True), date_format.partition("%z")

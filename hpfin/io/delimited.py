@@ -249,8 +249,8 @@ class TextSheet(Sheet):
 
 
 def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_dictionary(cells.type):  # such text loses its quotes as it is parsed
-        return cells
+    if pa.types.is_dictionary(cells.type):
+        return _unquoted(cells.cast(pa.string())).dictionary_encode()
     inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
     return pc.if_else(pc.match_substring_regex(cells, _IN_QUOTES), inner, cells)
 

@@ -1,6 +1,5 @@
 """The one table reader: a subject finds its columns in the head, and gets them back typed."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from hpfin.io.delimited import TextSheet
 from hpfin.io.faults import naming
 from hpfin.io.layout import Column, Head, Layout
 from hpfin.io.options import ReadOptions
+from hpfin.io.records import JSON, read_records
 from hpfin.io.sheets import ArrowSheet, FrameSheet, ParquetSheet, Sheet
 from hpfin.io.sources import WORKBOOKS, File, Frame, Source, expand
 from hpfin.io.tables import Part, Table
@@ -21,7 +21,6 @@ from hpfin.io.workbooks import open_workbook
 from hpfin_kernels.threads import thread_map
 
 _BATCH_BYTES, _BATCH_FILES = 1 << 23, 256
-_JSON = (".json", ".jsonl", ".ndjson")
 _TEXT_TYPES = (pa.large_string(), pa.string_view(), pa.null(), pa.binary(), pa.large_binary())
 
 
@@ -92,29 +91,14 @@ def open_sheets(item: File | Frame, options: ReadOptions) -> Iterable[Sheet]:
     if item.suffix in WORKBOOKS:
         return open_workbook(item, options)
     data = item.load()
-    if options.prose and item.suffix in _JSON:
-        return [FrameSheet(item.origin, _records(data, lines=item.suffix != ".json"))]
+    if options.prose and item.suffix in JSON:
+        return [FrameSheet(item.origin, read_records(data, lines=item.suffix != ".json"))]
     magic = data[:6].to_pybytes()
     if magic.startswith(b"PAR1"):
         return [ParquetSheet(item.origin, data)]
     if magic == b"ARROW1":
         return [ArrowSheet(item.origin, pa.ipc.open_file(data).read_all())]
     return [TextSheet(item.origin, data, item.load, options)]
-
-
-def _records(data: pa.Buffer, *, lines: bool) -> pd.DataFrame:
-    try:
-        text = data.to_pybytes()
-        records = (
-            list(map(json.loads, filter(bytes.strip, text.splitlines())))
-            if lines
-            else json.loads(text)
-        )
-        return pd.DataFrame(records, dtype=object)
-    except ValueError as error:
-        raise InputError(
-            f"it is no JSON table ({error}). Name a file with a record on each line .jsonl."
-        ) from None
 
 
 def read_part(find_layout: Callable[[Head], Layout], sheet: Sheet) -> Part | None:

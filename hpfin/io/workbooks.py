@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ from hpfin.io.sources import File, Origin
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-_ROWS_SEARCHED = 60
+_ROWS_SEARCHED, _ROWS_OF_NOTES = 60, 20
 
 
 def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
@@ -33,15 +33,14 @@ def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
         }
     except CalamineError as error:
         raise OSError(error) from error
-    is_row: Callable[[list[str]], bool] = is_data
-    if options.prose:  # a sheet of notes has one column, where the others have more
-        wide = any(sum(map(bool, row)) > 1 for rows in sheets.values() for row in rows)
-        is_row = partial(_has_cells, 1 + wide)
-    sheets = {
-        title: rows
-        for title, rows in sheets.items()
-        if sum(map(is_row, rows[:_ROWS_SEARCHED])) > (len(sheets) > 1)
-    }
+    if options.prose:
+        sheets = _without_notes(sheets)
+    else:
+        sheets = {
+            title: rows
+            for title, rows in sheets.items()
+            if sum(map(is_data, rows[:_ROWS_SEARCHED])) > (len(sheets) > 1)
+        }
     for title, rows in sheets.items():
         text = io.StringIO()
         csv.writer(text).writerows(rows)
@@ -52,8 +51,16 @@ def open_workbook(file: File, options: ReadOptions) -> Iterator[TextSheet]:
         yield TextSheet(origin, load(), load, replace(options, encoding="utf8", separator=","))
 
 
-def _has_cells(least: int, row: list[str]) -> bool:
-    return sum(map(bool, row)) >= least
+def _without_notes(sheets: dict[str, list[list[str]]]) -> dict[str, list[list[str]]]:
+    """Notes are a few rows of one cell, beside a sheet that has more rows of several."""
+    cells = {
+        title: [sum(map(bool, row)) for row in rows if any(row)] for title, rows in sheets.items()
+    }
+    wide = {title: len(own) for title, own in cells.items() if max(own, default=0) > 1}
+    most = min(max(wide.values(), default=0), _ROWS_OF_NOTES)
+    return {
+        title: rows for title, rows in sheets.items() if title in wide or len(cells[title]) >= most
+    }
 
 
 def _rows(sheet: "CalamineSheet", merges: bool) -> list[list[str]]:

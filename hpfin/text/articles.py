@@ -25,7 +25,13 @@ NEW_YORK = ZoneInfo("America/New_York")
 
 _NO_STORY = ("", "0", "-", "none")
 _FROM_UTC = re.compile(r"(?:utc|gmt) ?(?:([-+\u2212]) ?(\d\d?):?(\d\d)?)?", re.IGNORECASE)
-_OTHER_ZONE = re.compile(r"[(\[_ ]([ECMP][SD]?T|[BIJK]ST|CES?T|AE[SD]T|HKT|SGT)\b", re.IGNORECASE)
+_EASTERN = re.compile(r"[(\[_ /](E[SD]?T|eastern|new[ _]york)\b", re.IGNORECASE)
+# An abbreviation; or anything in brackets but a format, a unit or the word local.
+_OTHER_ZONE = re.compile(
+    r"[_ ]([CMP][SD]?T|[BIJK]ST|CES?T|AE[SD]T|HKT|SGT|pacific|central|mountain)\b"
+    r"|[(\[](?![\W\dymdhsunt]*[)\]]|local|epoch|unix|iso)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +45,8 @@ class Articles:
     symbols: pd.Categorical
     texts: Batch
     check: dict[str, Any]
+    exact_times: bool = False
+    """Whether a time of day that many share is real, and no date's midnight in another zone."""
 
     def __len__(self) -> int:
         return len(self.wall)
@@ -58,6 +66,7 @@ def read_articles(
     source: Source,
     *,
     single_firm: bool = True,
+    exact_times: bool = False,
     columns: Any = None,
     timezone: str | None = None,
     date_format: str | None = None,
@@ -69,7 +78,8 @@ def read_articles(
     The parts of one ``story_id`` are joined, and take the time of the last. A text that is repeated
     for a symbol on one date counts once, when it first came. With ``single_firm``, a text that
     came for several symbols at one time is left out, as is a story on several. ``timezone`` is that
-    of the times that have none; a header may give it too, as in "Time (UTC)".
+    of the times that have none; a header may give it too, as in "Time (UTC)". With
+    ``exact_times``, a time of day that many articles share is not suspected to stand for a date.
     """
     chosen = chosen_columns(columns, (*ARTICLE_NAMES.roles, "symbol"), "text")
     options = ProseOptions(date_format, None, separator, encoding)
@@ -123,7 +133,9 @@ def read_articles(
         "last_date": spell(pd.Timestamp(wall.max()).normalize()),
     }
     texts = texts.filter(np.bincount(keys.index, minlength=read) > 0) if dropped else texts
-    return Articles(wall, keys["utc"].to_numpy(), symbols, texts, check)
+    return Articles(
+        wall, keys["utc"].to_numpy(), symbols, texts, check, flag("exact_times", exact_times)
+    )
 
 
 def describe_articles(check: dict[str, Any]) -> list[str]:
@@ -136,7 +148,7 @@ def describe_articles(check: dict[str, Any]) -> list[str]:
 
 def _keys(table: Table, zone: tzinfo | None) -> pd.DataFrame:
     stamps = _stamps(table)
-    utc = next((own for own in (stamps.utc, stamps.some_utc) if own is not None), NO_DATE)
+    utc = _utc_of(stamps)
     if stamps.utc is None and (zone := zone or _zone_in_header(table)):
         written = pd.DatetimeIndex(stamps.wall.view("datetime64[ns]"))
         # An hour that the clocks repeat is taken to be the later.
@@ -159,9 +171,18 @@ def _stamps(table: Table) -> Stamps:
     if date and time and table.has_clocks(time):
         codes, values = table.dates(date, time)
         return values.take(codes)
-    column = time or date
-    assert column is not None
-    return table.stamps(column)
+    stamps, *others = (table.stamps(own) for own in (time, date) if own)
+    for dates in others:  # a later date, or the only one, stands in place of the time
+        later, utc = dates.wall // DAY > stamps.wall // DAY, _utc_of(stamps)
+        if later.any():
+            utc = np.where(later, _utc_of(dates), utc)
+            stamps = Stamps(np.where(later, dates.wall, stamps.wall), some_utc=utc)
+    return stamps
+
+
+def _utc_of(stamps: Stamps) -> Integers:
+    known = (own for own in (stamps.utc, stamps.some_utc) if own is not None)
+    return next(known, np.full(len(stamps.wall), NO_DATE))
 
 
 def _zone_in_header(table: Table) -> tzinfo | None:
@@ -170,10 +191,9 @@ def _zone_in_header(table: Table) -> tzinfo | None:
         sign, hours, minutes = found.groups("0")
         offset = timedelta(hours=min(int(hours), 23), minutes=int(minutes) % 60)
         return datetime.timezone(offset if sign == "+" else -offset)
-    named = _OTHER_ZONE.search(labels)
-    if named and named[1].upper() in ("ET", "EST", "EDT"):
+    if _EASTERN.search(labels):
         return NEW_YORK
-    if named or table.column("zone"):
+    if _OTHER_ZONE.search(labels) or table.column("zone"):
         raise InputError(
             f"{table.name}: its header speaks of a time zone. Name it in full, as in "
             "timezone='America/Chicago'."
@@ -188,6 +208,15 @@ def _join_stories(keys: pd.DataFrame, texts: Batch) -> tuple[Batch, Any]:
     chained = chained[chained.duplicated(story, keep=False)]
     if chained.empty:
         return texts, np.zeros(len(keys), np.bool_)
+    timed = chained[chained["wall"] % DAY != 0]
+    if (
+        timed.assign(zoned=timed["utc"] != NO_DATE)
+        .groupby(story, observed=True)["zoned"]
+        .nunique()
+        .max()
+        > 1
+    ):
+        raise InputError("Only some parts of a story have a zone. Give the others' timezone=.")
     parts = chained.assign(text=texts.take(chained.index.to_numpy()).to_pylist(), row=chained.index)
     whole = parts.groupby(story, observed=True).agg({"row": "last", "text": "\n".join})
     places = np.arange(len(texts))

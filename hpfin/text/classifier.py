@@ -256,6 +256,11 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             notes.append("No term has any weight, so every text gets the same class.")
         elif len(penalties) > 1 and self.alpha_ == penalties.index[-1]:
             notes.append("The smallest penalty tried was the best. Smaller ones may do better.")
+        last = confusion.loc[metrics.index[-1]]
+        if kept and len(unused := last.columns[last.sum() == 0]):
+            notes.append(
+                f"Never predicted in the last part: {', '.join(map(repr, map(str, unused)))}."
+            )
         classes = self.classes_.tolist()
         return {
             "classes": classes,

@@ -31,7 +31,7 @@ def read_dictionary(source: "Source | Mapping[str, float]") -> "pd.Series[float]
     ``sentiment``, as a number or as positive or negative; a mapping of words to numbers; or one of
     those two sides to lists of words.
     """
-    if isinstance(source, Mapping) and not all(map(np.isscalar, source.values())):
+    if isinstance(source, Mapping) and all(map(pd.api.types.is_list_like, source.values())):
         lists: Any = source
         source = {word: side for side, words in lists.items() for word in words}
     if isinstance(source, Mapping | pd.Series):

@@ -26,8 +26,8 @@ ARTICLE_NAMES = Names(
     _TEXTS
     | {
         "time": """available available_at timestamp timestamp_utc datetime published_at published
-            time_published publish_time created_at created time 发布时间 时间""",
-        "date": "date publish_date publication_date day 日期",
+            time_published publish_time published_time time created_at created 发布时间 时间""",
+        "date": "publish_date published_date publication_date date day 日期",
         "story": "story_id chain_id",
         "zone": "timezone tz",
     }
@@ -90,7 +90,7 @@ def is_at_separated(head: Head, lines: Sequence[str], labels: Collection[str] | 
     return few and len(matched) > 0.7 * len(lines) and not _has_names(head, lines)
 
 
-def is_table(head: Head, lines: Sequence[str], named_so: bool) -> bool:
+def is_table(head: Head, lines: Sequence[str], labels: Collection[str], named_so: bool) -> bool:
     """Whether texts without labels lie in columns, rather than one on each line."""
     if _has_names(head, lines) or (named_so and any(map(_QUOTED_CELL.search, lines))):
         return True
@@ -98,7 +98,10 @@ def is_table(head: Head, lines: Sequence[str], named_so: bool) -> bool:
     # Prose has a space after its commas.
     if not all(map(_BARE_SEPARATOR.search, lines[len(lines) - len(rows) :])):
         return False
-    return len(rows) > 1 and 1 < min(map(len, rows)) == max(map(len, rows))
+    if len(rows) < 2 or not 1 < min(map(len, rows)) == max(map(len, rows)):
+        return False
+    columns = ({cell.strip().lower() for cell in own} for own in zip(*rows, strict=True))
+    return named_so or "\t" in lines[-1] or any(own <= set(labels) for own in columns)
 
 
 def _has_names(head: Head, lines: Sequence[str]) -> bool:

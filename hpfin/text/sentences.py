@@ -78,7 +78,8 @@ def describe_columns(table: Table) -> str:
     places = (
         f"{role} (column {own.position})" for role, own in zip(roles, table.columns, strict=True)
     )
-    return ", ".join(places)
+    above = table.layout.first_row
+    return ", ".join(places) + f", from line {above + 1}" * (above > 0)
 
 
 def whole_text(table: Table) -> Batch:
@@ -100,10 +101,10 @@ def _read(
             options.separator,
         )
         if mark == "@" or (mark is None and is_at_separated(sheet.head, top, labels)):
-            texts, endings = _at_separated(sheet.lines())
+            texts, endings = _at_separated(sheet.lines(), lenient=bool(labels))
             return [pa.table({"text": texts} | ({} if labels else {"label": endings}))]
         # Commas in plain lines are prose, and to take them for separators would cut texts short.
-        if labels and not (mark or is_table(sheet.head, top, suffix in _TABLE_SUFFIXES)):
+        if labels and not (mark or is_table(sheet.head, top, labels, suffix in _TABLE_SUFFIXES)):
             lines = list(filter(None, map(str.strip, sheet.lines())))
             has_header = bool(lines and SENTENCE_NAMES.role(lines[0]))
             return [pa.table({"text": pa.array(lines[has_header:], TEXT)})]
@@ -121,11 +122,13 @@ def _read(
     return [found]
 
 
-def _at_separated(lines: Iterator[str]) -> tuple[Batch, Batch]:
+def _at_separated(lines: Iterator[str], *, lenient: bool) -> tuple[Batch, Batch]:
     texts: list[str] = []
     labels: list[str] = []
     for number, line in enumerate(lines, 1):
         text, at, label = map(str.strip, line.rpartition("@"))
+        if lenient and label and not at:
+            text, at, label = label, "@", ""
         if at and not (SENTENCE_NAMES.role(label) == "label" and SENTENCE_NAMES.role(text)):
             texts.append(text)
             labels.append(label)

@@ -16,9 +16,11 @@ from hpfin.io.dates import DAY, NO_DATE, SECOND, Integers
 from hpfin.text.articles import NEW_YORK, Articles
 
 _MINUTE = 60 * SECOND
+_HALF_HOUR = 30 * _MINUTE
 _MOST_DAYS_APART = 3
-# Where this share of at least so many stamps have one of two times of day, those are placeholders.
-_PLACEHOLDER_SHARE, _ENOUGH_STAMPS = 0.5, 20
+# A whole or half hour that this share of the timed articles have is suspect, and so, with a third
+# of that share, is the hour beside it, to which summer time moves it.
+_SUSPECT_SHARE, _ENOUGH_STAMPS = 0.15, 10
 # No clock is further ahead of UTC.
 _EASTMOST = 14 * 60 * _MINUTE
 
@@ -87,6 +89,8 @@ class Timing:
         counts = {
             f"Articles whose time has no zone, and is taken to be {zone}'s": ~zoned & ~untimed,
             "Articles with only a date, traded at the next date's open": untimed,
+            "Of those, at a time of day that may stand for a date; see exact_times": untimed
+            & (articles.wall % DAY > 0),
             "Articles too shortly before an open to be traded": late,
             "Articles on symbols that have no bars": symbols < 0,
             "Articles before the first open or after the last": outside,
@@ -107,7 +111,7 @@ def _exchange_zone(articles: Articles, bars: Bars) -> tzinfo:
     if bars.dates.tz and not np.array_equal(stamps.wall, stamps.utc):  # type: ignore[arg-type]
         return bars.dates.tz
     offset = (articles.utc != NO_DATE) & (articles.utc != articles.wall)
-    foreign = _on_clock(articles.utc[offset], NEW_YORK) != articles.wall[offset]
+    foreign = ~np.isin((articles.utc - articles.wall)[offset] / _HALF_HOUR, (8, 10))
     if 2 * foreign.sum() > len(articles):
         raise InputError(
             "The articles' times are neither UTC nor New York's. Name the exchange's zone, as in "
@@ -119,15 +123,18 @@ def _exchange_zone(articles: Articles, bars: Bars) -> tzinfo:
 def _with_dates_restored(articles: Articles, local: Integers) -> Integers:
     """What may have been a date alone becomes the midnight of the latest date it can have been.
 
-    A change of zone turns midnight into another time, which then most articles share.
+    A change of zone turns midnight into another time, which then many articles share.
     """
-    wall, zoned = articles.wall, articles.utc != NO_DATE
-    moments, clocks = np.where(zoned, articles.utc, wall), pd.Series(wall % DAY)
-    usual = clocks.value_counts(normalize=True).head(2)
-    stock = len(wall) >= _ENOUGH_STAMPS and usual.sum() >= _PLACEHOLDER_SHARE
-    moved = (moments % DAY == 0) | np.array(clocks.isin(usual.index if stock else []))
-    local = np.where(moved, (moments + _EASTMOST) // DAY * DAY, local)
-    return np.where(wall % DAY == 0, wall, local)
+    wall, clocks = articles.wall, articles.wall % DAY
+    if not articles.exact_times:
+        halves, rest = np.divmod(clocks, _HALF_HOUR)
+        counts = np.bincount(halves[(rest == 0) & (clocks > 0)], minlength=DAY // _HALF_HOUR)
+        least = _SUSPECT_SHARE * np.count_nonzero(clocks)
+        suspect = counts >= max(least, _ENOUGH_STAMPS)
+        suspect |= (np.roll(suspect, 2) | np.roll(suspect, -2)) & (counts >= least / 3)
+        moments = np.where(articles.utc != NO_DATE, articles.utc, wall)
+        local = np.where(suspect[halves] & (rest == 0), (moments + _EASTMOST) // DAY * DAY, local)
+    return np.where(clocks == 0, wall, local)
 
 
 def _window_returns(bars: Bars, symbols: NDArray[np.int32], dates: Integers) -> NDArray[np.float64]:

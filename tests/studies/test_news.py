@@ -23,11 +23,11 @@ def study():
     )
 
 
-def timing(times, bars=BARS, timezone=None, hours="09:30-16:00"):
+def timing(times, bars=BARS, timezone=None, hours="09:30-16:00", **reading):
     frame = pd.DataFrame(
         {"time": times, "symbol": "SIM00", "text": list(map(str, range(len(times))))}
     )
-    return Timing.of(read_articles(frame), bars, Session.of(timezone, hours, 30))
+    return Timing.of(read_articles(frame, **reading), bars, Session.of(timezone, hours, 30))
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,8 @@ def timing(times, bars=BARS, timezone=None, hours="09:30-16:00"):
         ("2005-01-13", 13, 14),
         ("2005-01-16", 17, 17),
         ("2005-01-13T13:59:00Z", 13, 13),
+        ("2005-01-12T19:00:00-05:00", 13, 13),
+        ("2005-07-13 07:15:00 EST", 13, 13),
         ("2005-07-13T13:59:00Z", 13, 14),
         ("2005-01-13T00:00:00Z", 13, 14),
         ("2005-01-13T05:00:00Z", 13, 14),
@@ -85,6 +87,16 @@ def test_dates_that_went_through_a_change_of_zone_wait_for_the_next_open(
     stamps = BARS.dates[5:200].tz_localize(written_in).tz_convert(held_in)
     found = timing(stamps if zoned else stamps.tz_localize(None), timezone=exchange)
     assert_array_equal(found.entries, np.arange(6, 201))
+
+
+def test_only_a_round_time_that_many_share_is_taken_for_a_date():
+    days, entries = BARS.dates[5:45], np.arange(5, 45)
+    assert_array_equal(timing(days + pd.Timedelta("16h5min")).entries, entries + 1)
+    minutes = pd.to_timedelta([8 * 60] * 12 + list(range(301, 329)), "min")
+    assert_array_equal(timing(days + minutes).entries, entries + (entries < 17))
+    assert_array_equal(timing(days + minutes, exact_times=True).entries, entries)
+    minutes = pd.to_timedelta([0] * 30 + list(range(420, 430)), "min")
+    assert_array_equal(timing(days + minutes).entries, entries + (entries < 35))
 
 
 def test_each_fold_is_the_estimator_on_its_own_periods():

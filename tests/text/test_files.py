@@ -34,6 +34,7 @@ SENTENCES = {
     .encode(),
     "table.parquet": ROWS.to_parquet(),
     "records.json": ROWS.to_json(orient="records", indent=2),
+    "wrapped.json": f'{{"status": "ok", "rows": {ROWS.to_json(orient="records")}}}',
     "lines.jsonl": ROWS.to_json(orient="records", lines=True),
 }
 
@@ -47,7 +48,8 @@ def written(tmp_path, name, content):
 def test_sentences_as_people_save_them(tmp_path, name):
     path = written(tmp_path, name, SENTENCES[name])
     assert read_sentences(path).to_dict("list") == ROWS.to_dict("list")
-    if name not in ("twice.csv", "german.csv"):  # without labels, their headers pass for texts
+    # Without labels to go by, these ones' titles and headers pass for texts.
+    if name not in ("twice.csv", "german.csv", "at with a title.txt"):
         assert read_sentences(path, labelled=False).to_dict("list") == ROWS[["text"]].to_dict(
             "list"
         )
@@ -95,7 +97,7 @@ def test_nothing_is_lost_silently(tmp_path, content, message):
         ["Bought AAPL @ 150 and it collapsed"],
         ["Plain", *["Up via @Reuters"] * 9, "Plain"],
         ["News, good or bad, moves prices", "Profit rose, they say"],
-        ["AAPL,MSFT rally"],
+        ["$AAPL,$MSFT rally", "$TSLA,$F fall"],
     ],
 )
 def test_lines_to_score_stay_whole(tmp_path, lines):
@@ -162,6 +164,7 @@ ARTICLES = {
     "titled.csv": "News export\n\n"
     + NEWS.to_csv(index=False, sep=";", header=["Published", "Ticker", "Headline"]),
     "date and time.csv": SPLIT.to_csv(),
+    "quoted.tsv": SPLIT.to_csv(sep="\t", quoting=1, index=False),
     "hhmm.csv": SPLIT.assign(time=[800, 1730, 1015]).to_csv(index=False),
     "shares of a day.csv": SPLIT.assign(time=[8 / 24, 17.5 / 24, 10.25 / 24]).to_csv(index=False),
     "cashtags.csv": NEWS.assign(symbol="$" + NEWS["symbol"]).to_csv(index=False),
@@ -182,6 +185,9 @@ def test_articles_as_people_save_them(tmp_path, name):
         ("time_utc", "2015-03-17 14:30", {}),
         ("Time (ET)", "2015-03-17 10:30", {}),
         ("Time (PT)", "2015-03-17 07:30", {"timezone": "America/Los_Angeles"}),
+        ("Time (Pacific)", "2015-03-17 07:30", {"timezone": "America/Los_Angeles"}),
+        ("Time (America/New_York)", "2015-03-17 10:30", {}),
+        ("time", "2015-03-17 07:30 US/Pacific", {"date_format": "%Y-%m-%d %H:%M %Z"}),
         ("time", "2015-03-17 10:30:00 EDT", {}),
         ("created_at", "Tue Mar 17 14:30:00 +0000 2015", {}),
         ("time", "17 Mar 15:30 +0100 2015", {"date_format": "%d %b %H:%M %z %Y"}),
@@ -194,6 +200,18 @@ def test_zones(header, cell, options):
     if "timezone" in options:
         with pytest.raises(InputError, match="speaks of a time zone"):
             read_articles(frame)
+
+
+def test_of_a_time_and_a_date_the_later_counts():
+    frame = pd.DataFrame(
+        {"created_at": ["2020-03-03 07:00", "2020-03-05 07:00", None], "symbol": "A"}
+    )
+    frame = frame.assign(published_date=["2020-03-04", "2020-03-05", "2020-03-06"], text="Up")
+    assert read_articles(frame).to_frame()["time"].dt.strftime("%d %H").tolist() == [
+        "04 00",
+        "05 07",
+        "06 00",
+    ]
 
 
 def test_a_zone_is_kept_beside_times_that_have_none():
