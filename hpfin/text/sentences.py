@@ -79,7 +79,7 @@ def describe_columns(table: Table) -> str:
         f"{role} (column {own.position})" for role, own in zip(roles, table.columns, strict=True)
     )
     above = table.layout.first_row
-    return ", ".join(places) + f", from line {above + 1}" * (above > 0)
+    return ", ".join(places) + f", from line {above + 1}" * (above > table.layout.has_header)
 
 
 def whole_text(table: Table) -> Batch:
