@@ -3,13 +3,14 @@
 from typing import Any
 
 from hpfin.cli.options import READING, take_given, whole_numbers
-from hpfin.cli.study_options import number_or_word
+from hpfin.cli.study_options import number_or_word, several
 
 TEXT_READING: dict[str, dict[str, Any]] = {
     name: READING[name] for name in ("columns", "separator", "encoding")
 }
 COUNTING: dict[str, dict[str, Any]] = {
     "cleanse": {"type": bool, "help": "Financial cleansing.  [default: True]"},
+    "lowercase": {"type": bool, "help": "Put words in lower case.  [default: True]"},
     "numbers": {"help": "drop or tag.  [default: drop]"},
     "stemmer": {"help": "porter, porter2 or none.  [default: porter]"},
     "stop_words": {"metavar": "english|none|A,B,...", "help": "Words to leave out."},
@@ -30,6 +31,13 @@ PRUNING: dict[str, dict[str, Any]] = {
         "metavar": "N|SHARE",
         "help": "Most documents a term is in.",
     },
+    "percentiles": {
+        "type": several,
+        "metavar": "X,X",
+        "help": "Of terms' counts, to keep between.",
+    },
+    "min_length": {"type": int, "help": "Fewest characters a word."},
+    "max_length": {"type": int, "help": "Most characters a word."},
     "max_features": {"type": int, "help": "Keep only so many terms."},
     "select_by": {"help": "count, chi_square or mutual_information.  [default: count]"},
     "weighting": {"help": "count, binary, tf or tfidf.  [default: binary]"},

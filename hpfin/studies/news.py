@@ -204,6 +204,7 @@ def trade_news(
     summary = {
         "verdict": _verdict(tested, table, timing.zone),
         "notes": notes,
+        **counter.ran_on_,
         "articles_scored": len(rows),
         "articles_neutral": int((signals["SESTM"] == NEUTRAL).sum()),
         "signals": table.to_dict("index"),

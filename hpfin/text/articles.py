@@ -1,12 +1,9 @@
 """``read_articles``: news, each piece with one symbol and the time at which it could be read."""
 
-import datetime
-import re
 from dataclasses import dataclass
-from datetime import timedelta, tzinfo
+from datetime import tzinfo
 from functools import partial
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -14,24 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpfin.errors import InputError, flag
-from hpfin.io import ProseOptions, ReadOptions, Source, Stamps, Table, read_tables
+from hpfin.io import ProseOptions, ReadOptions, Source, Table, read_tables
 from hpfin.io.choices import chosen_columns
 from hpfin.io.dates import DAY, NO_DATE, Integers, spell
 from hpfin.text.documents import TEXT, Batch, numbered
 from hpfin.text.layouts import ARTICLE_NAMES, article_layout
 from hpfin.text.sentences import describe_columns, plain_label, whole_text
-
-NEW_YORK = ZoneInfo("America/New_York")
+from hpfin.text.stamps import read_times
 
 _NO_STORY = ("", "0", "-", "none")
-_FROM_UTC = re.compile(r"(?:utc|gmt) ?(?:([-+\u2212]) ?(\d\d?):?(\d\d)?)?", re.IGNORECASE)
-_EASTERN = re.compile(r"[(\[_ /](E[SD]?T|eastern|new[ _]york)\b", re.IGNORECASE)
-# An abbreviation; or anything in brackets but a format, a unit or the word local.
-_OTHER_ZONE = re.compile(
-    r"[_ ]([CMP][SD]?T|[BIJK]ST|CES?T|AE[SD]T|HKT|SGT|pacific|central|mountain)\b"
-    r"|[(\[](?![\W\dymdhsunt]*[)\]]|local|epoch|unix|iso)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,22 +127,16 @@ def read_articles(
 
 
 def describe_articles(check: dict[str, Any]) -> list[str]:
-    lines = ["{articles:,} articles on {symbols:,} symbols, {first_date} to {last_date}."]
-    lines = [line.format_map(check) for line in lines]
+    span = "{articles:,} articles on {symbols:,} symbols, {first_date} to {last_date}."
+    lines = [span.format_map(check)]
     if dropped := ", ".join(f"{count:,} ({why})" for why, count in check["rows_dropped"].items()):
         lines.append(f"Read {check['rows_read']:,} rows; dropped {dropped}.")
     return [*lines, *(f"Took {own}." for own in check["columns"])]
 
 
 def _keys(table: Table, zone: tzinfo | None) -> pd.DataFrame:
-    stamps = _stamps(table)
-    utc = _utc_of(stamps)
-    if stamps.utc is None and (zone := zone or _zone_in_header(table)):
-        written = pd.DatetimeIndex(stamps.wall.view("datetime64[ns]"))
-        # An hour that the clocks repeat is taken to be the later.
-        local = written.tz_localize(zone, np.zeros(len(written), np.bool_), "shift_forward")
-        utc = np.where(utc == NO_DATE, Stamps.of(local).utc, utc)  # type: ignore[arg-type]
-    keys: dict[str, Any] = {"wall": stamps.wall, "utc": utc, "story": ""}
+    wall, utc = read_times(table, zone)
+    keys: dict[str, Any] = {"wall": wall, "utc": utc, "story": ""}
     for column in filter(None, map(table.column, ("symbol", "story"))):
         codes, values = table.texts(column)
         if column.role == "symbol":  # a cashtag is its ticker
@@ -164,41 +146,6 @@ def _keys(table: Table, zone: tzinfo | None) -> pd.DataFrame:
         places, names = pd.Index(values).factorize()
         keys[column.role] = pd.Categorical.from_codes(places[codes], names)  # type: ignore[arg-type]
     return pd.DataFrame(keys)
-
-
-def _stamps(table: Table) -> Stamps:
-    time, date = table.column("time"), table.column("date")
-    if date and time and table.has_clocks(time):
-        codes, values = table.dates(date, time)
-        return values.take(codes)
-    stamps, *others = (table.stamps(own) for own in (time, date) if own)
-    for dates in others:  # a later date, or the only one, stands in place of the time
-        later, utc = dates.wall // DAY > stamps.wall // DAY, _utc_of(stamps)
-        if later.any():
-            utc = np.where(later, _utc_of(dates), utc)
-            stamps = Stamps(np.where(later, dates.wall, stamps.wall), some_utc=utc)
-    return stamps
-
-
-def _utc_of(stamps: Stamps) -> Integers:
-    known = (own for own in (stamps.utc, stamps.some_utc) if own is not None)
-    return next(known, np.full(len(stamps.wall), NO_DATE))
-
-
-def _zone_in_header(table: Table) -> tzinfo | None:
-    labels = " ".join(own.label for own in table.columns if own.role in ("time", "date"))
-    if found := _FROM_UTC.search(labels):
-        sign, hours, minutes = found.groups("0")
-        offset = timedelta(hours=min(int(hours), 23), minutes=int(minutes) % 60)
-        return datetime.timezone(offset if sign == "+" else -offset)
-    if _EASTERN.search(labels):
-        return NEW_YORK
-    if _OTHER_ZONE.search(labels) or table.column("zone"):
-        raise InputError(
-            f"{table.name}: its header speaks of a time zone. Name it in full, as in "
-            "timezone='America/Chicago'."
-        )
-    return None
 
 
 def _join_stories(keys: pd.DataFrame, texts: Batch) -> tuple[Batch, Any]:

@@ -271,6 +271,7 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "metrics": metrics.to_dict("index"),
             "verdict": verdict(metrics, confusion),
             "notes": notes,
+            **self.counter_.ran_on_,
             "settings": plain_settings(self) | plain_settings(self.counter_),
         }
 

@@ -70,6 +70,8 @@ class TermCounter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         Each term's column. Columns are in alphabetical order.
     idf_
         log(documents / documents that have the term), as fitted.
+    ran_on_
+        The ``device`` and ``hardware`` of the fit.
     """
 
     def __init__(
@@ -257,6 +259,7 @@ class TermCounter(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
 
     def _learn(self, batch: Batch, cleansing: Cleansing, *, counting: bool) -> tuple[Tally, Any]:
         device, rows = self._device_for(batch), list[Counts]()
+        self.ran_on_ = {"device": device.name, "hardware": device.description}
         with device.active():
             corpus = Corpus.of(device, batch, cleansing)
             tally = Tally.of(corpus, self._lengths(), rows if counting else None)

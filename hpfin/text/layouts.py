@@ -18,7 +18,7 @@ _TEXTS = {
 SENTENCE_NAMES = Names(
     _TEXTS
     | {
-        "label": "label labels sentiment sentiment_label polarity tone class target y 标签 情感",
+        "label": "label labels sentiment sentiment_label polarity tone class target 标签 情感",
         "id": "id row_id doc_id document_id sentence_id article_id tweet_id",
     }
 )

@@ -96,10 +96,8 @@ def _read(
 ) -> list[pa.Table]:
     """``labels`` is None where they are wanted."""
     if isinstance(sheet, TextSheet) and not chosen and suffix not in WORKBOOKS:
-        top, mark = (
-            list(islice(filter(str.strip, sheet.lines()), _LINES_LOOKED_AT)),
-            options.separator,
-        )
+        top = list(islice(filter(str.strip, sheet.lines()), _LINES_LOOKED_AT))
+        mark = options.separator
         if mark == "@" or (mark is None and is_at_separated(sheet.head, top, labels)):
             texts, endings = _at_separated(sheet.lines(), lenient=bool(labels))
             return [pa.table({"text": texts} | ({} if labels else {"label": endings}))]
@@ -117,8 +115,8 @@ def _read(
         codes, cells = table.texts(column)
         values = list(map(plain_label, cells)) if column.role == "label" else cells
         found = found.append_column(column.role, pa.array(values, TEXT).take(codes))
-        # Files that were joined end to end repeat their header.
-        found = found.filter((np.array(cells, object) != column.label)[codes])
+        if table.layout.has_header:  # files that were joined end to end repeat it
+            found = found.filter((np.array(cells, object) != column.label)[codes])
     return [found]
 
 

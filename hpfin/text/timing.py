@@ -13,7 +13,8 @@ from hpfin.bars.joins import symbol_numbers
 from hpfin.errors import InputError, real_number
 from hpfin.io import ReadOptions, Stamps
 from hpfin.io.dates import DAY, NO_DATE, SECOND, Integers
-from hpfin.text.articles import NEW_YORK, Articles
+from hpfin.text.articles import Articles
+from hpfin.text.stamps import NEW_YORK
 
 _MINUTE = 60 * SECOND
 _HALF_HOUR = 30 * _MINUTE

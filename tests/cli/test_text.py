@@ -47,6 +47,7 @@ def test_train_and_score():
 
 def test_options_reach_the_model_and_a_run_can_be_repeated():
     options = "--stemmer=none --stop-words=rally --ngram-range=1 --alpha=0.01,0.02 --no-refit"
+    options += " --min-length=4 --percentiles=0,99.5"
     assert "simulated" in succeed("sentiment", "train", *options.split(), "--out=one")
     counter = SentimentClassifier.load("one").counter_
     assert (counter.stemmer, counter.ngram_range, "rally" in counter.vocabulary_) == (
@@ -70,7 +71,7 @@ def test_news():
     assert found.summary["verdict"][0] in printed
     assert_allclose(hpfin.read_table("run/scores.parquet")["score"], found.scores)
     assert_allclose(SESTM.load("run").predict(news["text"]), found.model.predict(news["text"]))
-    assert len(summary("run")["inputs"]) == 3
+    assert (len(summary("run")["inputs"]), summary("run")["device"]) == (3, "cpu")
     assert {"Learned words", "Decay with delay", "dictionary"} <= set(
         Page(Path("run/report.html").read_text()).texts
     )

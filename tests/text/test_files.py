@@ -121,6 +121,11 @@ def test_a_header_outranks_endings_that_look_like_labels(tmp_path):
     assert set(read_sentences(path)["label"]) == {"0", "1"}
 
 
+def test_a_label_is_not_taken_for_a_header(tmp_path):
+    path = written(tmp_path, "yes.csv", "Profit rose,y\nSales fell,n\n" * 3)
+    assert read_sentences(path)["label"].tolist() == ["y", "n"] * 3
+
+
 def test_spellings_of_labels(tmp_path):
     path = written(tmp_path, "labels.csv", "text,label\nA,1\nB,1.0\nC,-1.0\nD,N/A\nE,Good.\n")
     assert read_sentences(path)["label"].tolist() == ["1", "1", "-1", "", "good"]
@@ -185,6 +190,7 @@ def test_articles_as_people_save_them(tmp_path, name):
         ("time_utc", "2015-03-17 14:30", {}),
         ("Time (ET)", "2015-03-17 10:30", {}),
         ("Time (PT)", "2015-03-17 07:30", {"timezone": "America/Los_Angeles"}),
+        ("Time (MDT)", "2015-03-17 08:30", {"timezone": "America/Denver"}),
         ("Time (Pacific)", "2015-03-17 07:30", {"timezone": "America/Los_Angeles"}),
         ("Time (America/New_York)", "2015-03-17 10:30", {}),
         ("time", "2015-03-17 07:30 US/Pacific", {"date_format": "%Y-%m-%d %H:%M %Z"}),
