@@ -87,14 +87,14 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         return self._from_scores(X, lambda scores: scores[:, 0] if scores.shape[1] == 1 else scores)
 
     def predict_log_proba(self, X: Any) -> Any:
-        return self._from_scores(X, _log_softmax)
+        return self._from_scores(X, log_softmax)
 
     def predict_proba(self, X: Any) -> Any:
-        return self._from_scores(X, lambda scores: namespace(scores).exp(_log_softmax(scores)))
+        return self._from_scores(X, lambda scores: namespace(scores).exp(log_softmax(scores)))
 
     def predict(self, X: Any) -> Any:
         """Classes that are not numbers come as NumPy, whatever X is."""
-        best = self._from_scores(X, lambda scores: _by_class(scores).argmax(axis=1))
+        best = self._from_scores(X, lambda scores: by_class(scores).argmax(axis=1))
         if self.classes_.dtype.kind not in "biuf":
             return self.classes_[on_host(best)]
         return Kind.of(X).give(self.classes_)[best]
@@ -104,13 +104,13 @@ class Classifier(ClassifierMixin, Supervised):  # type: ignore[misc]
         return self._score(accuracy_score, X, y, sample_weight)
 
 
-def _by_class(scores: Array) -> Array:
+def by_class(scores: Array) -> Array:
     xp = namespace(scores)
     return xp.concatenate((0 * scores, scores), axis=1) if scores.shape[1] == 1 else scores
 
 
-def _log_softmax(scores: Array) -> Array:
-    xp, scores = namespace(scores), _by_class(scores)
+def log_softmax(scores: Array) -> Array:
+    xp, scores = namespace(scores), by_class(scores)
     scores = scores - scores.max(axis=1, keepdims=True)
     return scores - xp.log(xp.exp(scores).sum(axis=1, keepdims=True))
 

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hpfin.errors import one_of
+from hpfin.models.estimator import by_class
 from hpfin.text.metrics import (
     Floats,
     confusion_matrix,
@@ -63,8 +64,7 @@ class Assessment:
     @property
     def leanings(self) -> pd.DataFrame:
         """For each term of ``weights``, the ``side`` that it favours, and by what ``weight``."""
-        weights, classes = self.weights.to_numpy(), self.summary["classes"]
-        weights = np.c_[0 * weights, weights] if len(classes) == 2 else weights
+        weights, classes = by_class(self.weights.to_numpy()), self.summary["classes"]
         sides = pd.Categorical.from_codes(weights.argmax(axis=1), classes)
         return pd.DataFrame({"side": sides, "weight": np.ptp(weights, axis=1)}, self.weights.index)
 

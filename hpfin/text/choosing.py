@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.ndimage import uniform_filter1d
-from scipy.special import expit, log_softmax
+from scipy.special import expit
 
+from hpfin.models.estimator import log_softmax
 from hpfin.models.paths import MAX_ITER, alpha_values, gather_solutions, make_solver
 from hpfin.models.training import Training
 from hpfin.text.metrics import Floats, confusion_matrix, confusion_metrics, judged, log_loss
@@ -34,9 +35,7 @@ class Weights(NamedTuple):
     intercepts: Floats
 
     def log_probabilities(self, matrix: sparse.csr_array) -> Floats:
-        scores = matrix @ self.coefs.T + self.intercepts
-        by_class = np.c_[0 * scores, scores] if len(self.coefs) == 1 else scores
-        return np.asarray(log_softmax(by_class, axis=1))
+        return np.asarray(log_softmax(matrix @ self.coefs.T + self.intercepts))
 
 
 def fit_path(

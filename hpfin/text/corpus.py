@@ -123,7 +123,7 @@ def _given_tokens(device: Device, documents: Batch) -> _Part:
 
 
 def _merged(words: Batch) -> tuple[Strings, NDArray[np.int32]]:
-    """As ``numbered``, and three times as fast on short texts. An empty one is skipped too."""
+    """As ``numbered``, and quicker on short texts. An empty one is skipped too."""
     if not len(words) or words.nbytes > MOST_BYTES:
         return numbered(words)
     text, offsets = bytes_of(words)
@@ -135,7 +135,7 @@ def _merged(words: Batch) -> tuple[Strings, NDArray[np.int32]]:
 def _ranked(words: Strings) -> tuple[Strings, NDArray[np.int32]]:
     """The distinct ones in order, and the place of each among them.
 
-    Their first eight bytes, as a number, settle most of it ten times as fast as comparing texts.
+    Their first eight bytes, as a number, settle most of it without comparing texts.
     """
     if not len(words):
         return words, np.empty(0, np.int32)
